@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(rowgemm VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C
+
+option(ROWGEMM_CUDA "Build the CUDA back ends if nvcc is found" ON)
+option(ROWGEMM_TESTS "Build the tests if GoogleTest is found" ON)
+option(ROWGEMM_WERROR "Treat compiler warnings as errors" OFF)
+option(HDF5_PREFER_PARALLEL "Take a parallel HDF5 where both kinds are installed" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+
+# Contraction would fuse some products and not others, and the bits would depend on the compiler.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-Wall;-Wextra;-Wshadow>")
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${ROWGEMM_WERROR})
+
+add_subdirectory(src/core)
+add_subdirectory(src/io)
+
+if(ROWGEMM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

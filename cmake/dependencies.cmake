@@ -1,0 +1,32 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(ZLIB REQUIRED)
+
+# Clusters have no modules for these, so they are used as headers alone.
+find_package(fmt 9 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(tomlplusplus 3 REQUIRED)
+
+if(ROWGEMM_CUDA)
+  include(CheckLanguage)
+  if(NOT CMAKE_CUDA_COMPILER)
+    unset(CMAKE_CUDA_COMPILER CACHE) # look again: a module may have been loaded since
+  endif()
+  check_language(CUDA)
+endif()
+if(ROWGEMM_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES all-major)
+  endif()
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static) # one binary also serves nodes that have no CUDA
+  enable_language(CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  set(ROWGEMM_WITH_CUDA ON)
+else()
+  message(STATUS "rowgemm: building for the CPU only (no nvcc, or ROWGEMM_CUDA is off)")
+  set(ROWGEMM_WITH_CUDA OFF)
+endif()

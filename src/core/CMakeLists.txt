@@ -1,0 +1,11 @@
+add_library(rowgemm_core STATIC
+  checksum.cpp
+  error.cpp
+  generator.cpp
+  host_memory.cpp
+  precision.cpp
+  text.cpp
+  view.cpp
+)
+target_include_directories(rowgemm_core PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(rowgemm_core PUBLIC fmt::fmt-header-only OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})

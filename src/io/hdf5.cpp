@@ -1,0 +1,56 @@
+#include "io/hdf5.hpp"
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::io::hdf5 {
+namespace {
+
+/// The innermost entry of the error stack, or just the system's message if it quotes one.
+std::string innermost_cause() {
+  std::string cause;
+  const auto keep_first = [](unsigned depth, const H5E_error2_t* entry, void* out) -> herr_t {
+    if (depth == 0 && entry->desc != nullptr) *static_cast<std::string*>(out) = entry->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
+  H5Eclear2(H5E_DEFAULT);
+  constexpr std::string_view quote = "error message = '";
+  if (const std::size_t at = cause.find(quote); at != std::string::npos) {
+    const std::size_t begin = at + quote.size();
+    return cause.substr(begin, cause.find('\'', begin) - begin);
+  }
+  return cause.empty() ? "HDF5 gives no cause" : cause;
+}
+
+}  // namespace
+
+Handle::Handle(hid_t id, std::string_view failure) : id_(check(id, failure)) {}
+
+Handle::~Handle() {
+  if (id_ >= 0) H5Idec_ref(id_);
+}
+
+void Handle::close(std::string_view failure) {
+  if (id_ >= 0) check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), failure);
+}
+
+void fail(std::string_view failure) {
+  throw Error(Verdict::invalid, formatted("{}: {}", failure, innermost_cause()));
+}
+
+Handle file_access() {
+  constexpr std::string_view failure = "cannot start HDF5";
+  check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), failure);
+  Handle access(H5Pcreate(H5P_FILE_ACCESS), failure);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+  check(H5Pset_file_locking(access, false, true), failure);
+#endif
+  return access;
+}
+
+hid_t native_type(Precision precision) {
+  return precision == Precision::fp64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
+}
+
+}  // namespace rowgemm::io::hdf5

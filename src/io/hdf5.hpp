@@ -1,0 +1,50 @@
+#pragma once
+
+#include <hdf5.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/precision.hpp"
+
+namespace rowgemm::io::hdf5 {
+
+/// Owns an HDF5 identifier of any kind.
+class Handle {
+ public:
+  Handle() = default;
+  /// Throws as `check` does if `id` reports a failure.
+  Handle(hid_t id, std::string_view failure);
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handle();
+
+  operator hid_t() const { return id_; }
+
+  /// Releases it now and reports a failure: closing a file is when its last bytes are written.
+  void close(std::string_view failure);
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+/// Throws an `invalid` Error of the form "FAILURE: the cause that HDF5 gives".
+[[noreturn]] void fail(std::string_view failure);
+
+template <class Status>
+Status check(Status status, std::string_view failure) {
+  if (status < 0) fail(failure);
+  return status;
+}
+
+/// Access properties for every file: no locks, which Lustre and NFS often lack. Also keeps HDF5
+/// from printing its error stack.
+Handle file_access();
+
+hid_t native_type(Precision precision);
+
+}  // namespace rowgemm::io::hdf5

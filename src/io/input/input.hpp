@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/source.hpp"
+
+namespace rowgemm::io {
+
+struct InputOptions {
+  bool transpose = false;
+  /// A one-dimensional array is a row unless this is set. `transpose` applies afterwards.
+  bool vector_is_column = false;
+  /// Stands in for entries that the file marks as missing.
+  std::optional<double> missing;
+};
+
+/// What a file's header says of its matrix.
+struct InputInfo {
+  std::string name;     ///< "FILE:/dataset", or "FILE" where the format has one matrix
+  std::string format;   ///< "HDF5", "NumPy", ...
+  std::string element;  ///< "float32", "int16", ...
+  Index rows = 0;       ///< as the file's author sees it, after any transposition
+  Index columns = 0;
+  bool fits_fp32 = false;  ///< fp32 holds every value of the element type
+};
+
+/// Entries of note among those read.
+struct InputCounts {
+  Index not_finite = 0;   ///< NaN or infinite in the file
+  Index lost_range = 0;   ///< finite and not zero in the file, but infinite or zero once converted
+  Index lost_digits = 0;  ///< integers that the conversion rounded
+  Index missing = 0;      ///< marked as missing: read as InputOptions::missing, or else as 0
+};
+
+/// A matrix in a file.
+class Input : public Source {
+ public:
+  virtual const InputInfo& info() const = 0;
+
+  /// The counts over all reads since the last call.
+  virtual InputCounts take_counts() = 0;
+};
+
+/// Opens an operand, `FILE` or `FILE:/dataset`, and reads its header. Anything that cannot be read
+/// as a real matrix of at least one entry throws an `invalid` Error that names the file.
+std::unique_ptr<Input> open_input(const std::string& operand, const InputOptions& options);
+
+}  // namespace rowgemm::io
