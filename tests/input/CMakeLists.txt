@@ -1,1 +1,2 @@
-
+add_executable(read_operand read_operand.cpp)
+target_link_libraries(read_operand PRIVATE rowgemm_input nlohmann_json::nlohmann_json)

@@ -23,7 +23,8 @@ struct InputInfo {
   std::string element;  ///< "float32", "int16", ...
   Index rows = 0;       ///< as the file's author sees it, after any transposition
   Index columns = 0;
-  bool fits_fp32 = false;  ///< fp32 holds every value of the element type
+  bool fits_fp32 = false;         ///< fp32 holds every value of the element type
+  bool may_hold_missing = false;  ///< the file has a way to mark entries as missing
 };
 
 /// Entries of note among those read.
@@ -32,6 +33,14 @@ struct InputCounts {
   Index lost_range = 0;   ///< finite and not zero in the file, but infinite or zero once converted
   Index lost_digits = 0;  ///< integers that the conversion rounded
   Index missing = 0;      ///< marked as missing: read as InputOptions::missing, or else as 0
+
+  InputCounts& operator+=(const InputCounts& other) {
+    not_finite += other.not_finite;
+    lost_range += other.lost_range;
+    lost_digits += other.lost_digits;
+    missing += other.missing;
+    return *this;
+  }
 };
 
 /// A matrix in a file.

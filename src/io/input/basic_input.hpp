@@ -1,0 +1,39 @@
+#pragma once
+
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/input/input.hpp"
+
+namespace rowgemm::io {
+
+/// What all formats share: the header, the counts, and which boxes may be asked for.
+class BasicInput : public Input {
+ public:
+  const InputInfo& info() const final { return info_; }
+  InputCounts take_counts() final { return std::exchange(counts_, {}); }
+
+  void read(const Box& box, View out) final {
+    if (box.empty()) return;
+    if (overlap(box.rows, {0, info_.rows}) != box.rows ||
+        overlap(box.columns, {0, info_.columns}) != box.columns || out.rows != box.rows.size() ||
+        out.columns != box.columns.size()) {
+      throw Error(Verdict::error,
+                  formatted("internal error: a box does not fit {} or its buffer", info_.name));
+    }
+    counts_ += read_entries(box, out);
+  }
+
+ protected:
+  explicit BasicInput(InputInfo info) : info_(std::move(info)) {}
+
+ private:
+  /// `box` is not empty, and lies within the matrix.
+  virtual InputCounts read_entries(const Box& box, View out) = 0;
+
+  InputInfo info_;
+  InputCounts counts_;
+};
+
+}  // namespace rowgemm::io

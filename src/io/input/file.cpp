@@ -1,0 +1,74 @@
+#include "io/input/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "core/text.hpp"
+#include "io/input/refusal.hpp"
+
+namespace rowgemm::io {
+namespace {
+
+std::string system_cause() {
+  return std::generic_category().message(errno);
+}
+
+}  // namespace
+
+File::File(std::string path) : path_(std::move(path)) {
+  struct stat status {};
+  if (stat(path_.c_str(), &status) != 0) refuse(path_, "cannot open it: " + system_cause());
+  if (S_ISDIR(status.st_mode)) refuse(path_, "is a directory: name a file in it");
+  if (!S_ISREG(status.st_mode)) {
+    refuse(path_,
+           "is a pipe, socket or device, but every rank must seek in its input: save the matrix to "
+           "a regular file");
+  }
+  descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor_ < 0) refuse(path_, "cannot open it: " + system_cause());
+  // On NFS, only opening a file brings its size up to date.
+  size_ = std::max<Index>(0, lseek(descriptor_, 0, SEEK_END));
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void File::read(Index offset, std::span<iovec> parts) const {
+  while (!parts.empty()) {
+    const ssize_t got = preadv(descriptor_, parts.data(), static_cast<int>(parts.size()), offset);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) refuse(path_, formatted("cannot read at offset {}: {}", offset, system_cause()));
+    if (got == 0) refuse(path_, formatted("was truncated at offset {} while being read", offset));
+    offset += got;
+    auto left = static_cast<std::size_t>(got);
+    for (; !parts.empty() && left >= parts.front().iov_len; parts = parts.subspan(1)) {
+      left -= parts.front().iov_len;
+    }
+    if (left > 0) {
+      parts.front() = {static_cast<char*>(parts.front().iov_base) + left,
+                       parts.front().iov_len - left};
+    }
+  }
+}
+
+void File::read(Index offset, void* to, Index bytes) const {
+  for (Index done = 0; done < bytes; done += largest_transfer_bytes) {
+    iovec part{static_cast<char*>(to) + done,
+               static_cast<std::size_t>(std::min(bytes - done, largest_transfer_bytes))};
+    read(offset + done, {&part, 1});
+  }
+}
+
+std::string File::text(Index offset, Index bytes) const {
+  const Index count = std::clamp<Index>(size_ - offset, 0, bytes);
+  std::string text(count, '\0');
+  read(offset, text.data(), count);
+  return text;
+}
+
+}  // namespace rowgemm::io

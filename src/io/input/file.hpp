@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/uio.h>
+
+#include <span>
+#include <string>
+#include <utility>
+
+#include "core/shape.hpp"
+
+namespace rowgemm::io {
+
+/// A regular file, open for reading. Any number of threads may read at once.
+class File {
+ public:
+  /// Refuses folders, pipes and devices without waiting on them.
+  explicit File(std::string path);
+  File(File&& other) noexcept
+      : path_(std::move(other.path_)),
+        descriptor_(std::exchange(other.descriptor_, -1)),
+        size_(other.size_) {}
+  ~File();
+
+  const std::string& path() const { return path_; }
+  Index size() const { return size_; }
+
+  /// Fills `parts` in turn, using them up, with the bytes from `offset` on.
+  void read(Index offset, std::span<iovec> parts) const;
+  void read(Index offset, void* to, Index bytes) const;
+
+  /// Up to `bytes` bytes: fewer where the file ends.
+  std::string text(Index offset, Index bytes) const;
+
+ private:
+  std::string path_;
+  int descriptor_ = -1;
+  Index size_ = 0;
+};
+
+}  // namespace rowgemm::io

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "io/input/hdf5/element_type.hpp"
+#include "io/input/hdf5/object.hpp"
+#include "io/input/storage.hpp"
+
+namespace rowgemm::io::hdf5 {
+
+/// A dataset's entries, `shape` as stored. Contiguous ones are read past HDF5, which would use one
+/// thread. Refuses a dataset that needs a filter or another file that is not there.
+std::unique_ptr<Storage> dataset_storage(Object dataset, ElementType type, TileShape shape);
+
+}  // namespace rowgemm::io::hdf5

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "io/hdf5.hpp"
+#include "io/input/element.hpp"
+
+namespace rowgemm::io::hdf5 {
+
+/// How to get a dataset's entries out of HDF5 without any rounding.
+struct ElementType {
+  Element element;
+  Handle memory_type;  ///< lays entries out as `element` says
+  bool verbatim;       ///< the file lays them out in the same way
+};
+
+/// Nothing if `type` is not a real number that some Element holds exactly.
+std::optional<ElementType> element_type(hid_t type, std::string_view failure);
+
+}  // namespace rowgemm::io::hdf5

@@ -1,0 +1,70 @@
+#include "io/input/refusal.hpp"
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::io {
+
+void refuse(std::string_view where, std::string_view cause) {
+  throw Error(Verdict::invalid, formatted("{}: {}", where, cause));
+}
+
+void refuse(std::string_view where, std::string_view cause, std::string_view command) {
+  refuse(where, formatted("{}. Convert it with: {}", cause, command));
+}
+
+void require_matrix(std::string_view where, const Extents& extents) {
+  if (extents.empty()) refuse(where, "is a scalar, not a matrix: save it with the shape 1×1");
+  const std::string shape = extents_text(extents);
+  if (extents.size() > 2) {
+    refuse(where, formatted("has {} dimensions ({}), but a matrix has two: save a slice of it, or "
+                            "reshape it",
+                            extents.size() == 3 ? "three" : std::to_string(extents.size()), shape));
+  }
+  if (std::find(extents.begin(), extents.end(), 0) != extents.end()) {
+    refuse(where, formatted("is empty ({}), but a matrix needs at least one entry", shape));
+  }
+  std::uint64_t room = largest_entries;
+  for (const std::uint64_t extent : extents) room /= extent;
+  if (room == 0) {
+    refuse(where, formatted("the header claims {} entries, and the limit is 2^48: the file is "
+                            "damaged, or too large for a dense matrix",
+                            shape));
+  }
+}
+
+std::string extents_text(const Extents& extents) {
+  std::vector<std::string> parts;
+  for (const std::uint64_t extent : extents) parts.push_back(std::to_string(extent));
+  return joined(parts, "×");
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  std::string shown = "'";
+  for (const unsigned char byte : text.substr(0, longest)) {
+    shown += byte >= ' ' && byte <= '~' ? std::string(1, static_cast<char>(byte))
+                                        : formatted("\\x{:02x}", byte);
+  }
+  return shown + (text.size() > longest ? "...'" : "'");
+}
+
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
+}
+
+std::string numpy_command(std::string_view module, std::string_view expression,
+                          std::string_view path, std::string_view name) {
+  return formatted(
+      "python3 -c 'import sys, numpy{}{}; {} = sys.argv{}; "
+      "numpy.save(f + \".npy\", {})' {}{}",
+      module.empty() ? "" : ", ", module, name.empty() ? "f" : "f, d",
+      name.empty() ? "[1]" : "[1:]", expression, shell_word(path),
+      name.empty() ? "" : formatted(" {}", shell_word(name)));
+}
+
+}  // namespace rowgemm::io

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/shape.hpp"
+
+namespace rowgemm::io {
+
+/// 2 PiB in fp64. Below it, no count of bytes overflows an Index.
+constexpr Index largest_entries = Index{1} << 48;
+
+/// The lengths of an array's dimensions, as a header gives them.
+using Extents = std::vector<std::uint64_t>;
+
+/// Throws an `invalid` Error of the form "WHERE: CAUSE".
+[[noreturn]] void refuse(std::string_view where, std::string_view cause);
+
+/// Refuses, and ends the message with a command that writes a readable file.
+[[noreturn]] void refuse(std::string_view where, std::string_view cause, std::string_view command);
+
+/// Refuses all but one or two dimensions with 1 to `largest_entries` entries.
+void require_matrix(std::string_view where, const Extents& extents);
+
+/// "3×4".
+std::string extents_text(const Extents& extents);
+
+/// The start of some text from a file, in quotes, with only printable ASCII left as it is.
+std::string excerpt(std::string_view text);
+
+/// `text` as one word of a shell command.
+std::string shell_word(std::string_view text);
+
+/// A command that saves a Python expression as PATH.npy. The expression may use `numpy`, `module`,
+/// the path as `f` and `name` as `d`.
+std::string numpy_command(std::string_view module, std::string_view expression,
+                          std::string_view path, std::string_view name = {});
+
+}  // namespace rowgemm::io
