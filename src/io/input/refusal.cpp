@@ -6,6 +6,17 @@
 #include "core/text.hpp"
 
 namespace rowgemm::io {
+namespace {
+
+std::string in_single_quotes(std::string_view text, std::string_view escaped_quote) {
+  std::string quoted = "'";
+  for (const char& letter : text) {
+    quoted += letter == '\'' ? escaped_quote : std::string_view(&letter, 1);
+  }
+  return quoted + "'";
+}
+
+}  // namespace
 
 void refuse(std::string_view where, std::string_view cause) {
   throw Error(Verdict::invalid, formatted("{}: {}", where, cause));
@@ -15,14 +26,8 @@ void refuse(std::string_view where, std::string_view cause, std::string_view com
   refuse(where, formatted("{}. Convert it with: {}", cause, command));
 }
 
-void require_matrix(std::string_view where, const Extents& extents) {
-  if (extents.empty()) refuse(where, "is a scalar, not a matrix: save it with the shape 1×1");
+void require_size(std::string_view where, const Extents& extents) {
   const std::string shape = extents_text(extents);
-  if (extents.size() > 2) {
-    refuse(where, formatted("has {} dimensions ({}), but a matrix has two: save a slice of it, or "
-                            "reshape it",
-                            extents.size() == 3 ? "three" : std::to_string(extents.size()), shape));
-  }
   if (std::find(extents.begin(), extents.end(), 0) != extents.end()) {
     refuse(where, formatted("is empty ({}), but a matrix needs at least one entry", shape));
   }
@@ -33,6 +38,25 @@ void require_matrix(std::string_view where, const Extents& extents) {
                             "damaged, or too large for a dense matrix",
                             shape));
   }
+}
+
+void require_matrix(std::string_view where, const Extents& extents, std::string_view command) {
+  require_size(where, extents);
+  if (extents.empty()) refuse(where, "is a scalar, not a matrix", command);
+  if (extents.size() > 2) {
+    refuse(where,
+           formatted("has {} dimensions ({}), but a matrix has two",
+                     extents.size() == 3 ? "three" : std::to_string(extents.size()),
+                     extents_text(extents)),
+           command);
+  }
+}
+
+std::string as_matrix(const Extents& extents) {
+  const auto long_ones =
+      std::count_if(extents.begin(), extents.end(), [](auto extent) { return extent > 1; });
+  if (long_ones == 2) return ".squeeze()";
+  return formatted(".reshape(-1, {})", extents.empty() ? 1 : extents.back());
 }
 
 std::string extents_text(const Extents& extents) {
@@ -52,9 +76,11 @@ std::string excerpt(std::string_view text) {
 }
 
 std::string shell_word(std::string_view text) {
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
+  return in_single_quotes(text, "'\\''");
+}
+
+std::string matlab_string(std::string_view text) {
+  return in_single_quotes(text, "''");
 }
 
 std::string numpy_command(std::string_view module, std::string_view expression,

@@ -15,14 +15,24 @@ constexpr Index largest_entries = Index{1} << 48;
 /// The lengths of an array's dimensions, as a header gives them.
 using Extents = std::vector<std::uint64_t>;
 
+constexpr std::string_view complex_cause =
+    "holds complex numbers, but only a real matrix can be multiplied, such as their real part";
+
 /// Throws an `invalid` Error of the form "WHERE: CAUSE".
 [[noreturn]] void refuse(std::string_view where, std::string_view cause);
 
 /// Refuses, and ends the message with a command that writes a readable file.
 [[noreturn]] void refuse(std::string_view where, std::string_view cause, std::string_view command);
 
-/// Refuses all but one or two dimensions with 1 to `largest_entries` entries.
-void require_matrix(std::string_view where, const Extents& extents);
+/// Refuses a shape with no entries, or with more than `largest_entries`.
+void require_size(std::string_view where, const Extents& extents);
+
+/// Also refuses all but one or two dimensions. `command` converts the array with `as_matrix`.
+void require_matrix(std::string_view where, const Extents& extents, std::string_view command);
+
+/// Python that makes a matrix of an array. It drops dimensions of length 1 where that is enough,
+/// and otherwise folds all but the last into the rows.
+std::string as_matrix(const Extents& extents);
 
 /// "3×4".
 std::string extents_text(const Extents& extents);
@@ -32,6 +42,9 @@ std::string excerpt(std::string_view text);
 
 /// `text` as one word of a shell command.
 std::string shell_word(std::string_view text);
+
+/// `text` as a MATLAB literal.
+std::string matlab_string(std::string_view text);
 
 /// A command that saves a Python expression as PATH.npy. The expression may use `numpy`, `module`,
 /// the path as `f` and `name` as `d`.

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "core/text.hpp"
-#include "io/input/file.hpp"
+#include "io/input/hdf5/dialect.hpp"
 
 namespace rowgemm::io::hdf5 {
 namespace {
@@ -43,14 +43,11 @@ void require_filters(const Object& dataset, hid_t creation) {
                                       dataset.failure());
     if (H5Zfilter_avail(filter) > 0) continue;
     // h5py has LZF built in, and hdf5plugin brings it most others.
-    refuse(
-        dataset.name(),
-        formatted("needs the {} filter (number {}), which is not built into this HDF5 or found "
-                  "in HDF5_PLUGIN_PATH",
-                  filter_name(filter, stored.data()), filter),
-        numpy_command(filter == 32000 ? "h5py" : "h5py, hdf5plugin",
-                      dataset.has("MATLAB_class") ? "h5py.File(f)[d][()].T" : "h5py.File(f)[d][()]",
-                      dataset.file, dataset.path));
+    refuse(dataset.name(),
+           formatted("needs the {} filter (number {}), which is not built into this HDF5 or found "
+                     "in HDF5_PLUGIN_PATH",
+                     filter_name(filter, stored.data()), filter),
+           export_command(dataset, "", filter == 32000 ? "h5py" : "h5py, hdf5plugin"));
   }
 }
 

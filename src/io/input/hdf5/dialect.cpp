@@ -1,0 +1,79 @@
+#include "io/input/hdf5/dialect.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "io/input/file.hpp"
+
+namespace rowgemm::io::hdf5 {
+namespace {
+
+bool is_netcdf(const Object& dataset) {
+  if (dataset.has("_NCProperties", "/") || dataset.has("_nc3_strict", "/") ||
+      dataset.has("_Netcdf4Dimid") || dataset.has("_Netcdf4Coordinates")) {
+    return true;
+  }
+  // Older libraries leave none of those marks, but always attach dimensions.
+  const auto packing = {"scale_factor", "add_offset", "_Unsigned", "_FillValue", "missing_value"};
+  return dataset.has("DIMENSION_LIST") &&
+         std::any_of(packing.begin(), packing.end(),
+                     [&](const char* attribute) { return dataset.has(attribute); });
+}
+
+bool is_octave(const Object& dataset) {
+  constexpr std::string_view leaf = "/value";
+  // The path is only known to be valid in the file that it was opened in.
+  return dataset.path.ends_with(leaf) && dataset.home() == dataset.file &&
+         dataset.has("OCTAVE_NEW_FORMAT",
+                     dataset.path.substr(0, dataset.path.size() - leaf.size() + 1));
+}
+
+}  // namespace
+
+Dialect dialect_of(const Object& dataset) {
+  const std::string user_block = File(dataset.home()).text(0, 32);
+  if (dataset.has("MATLAB_class") || user_block.starts_with("MATLAB 7.3")) return Dialect::matlab;
+  if (user_block.starts_with("HDF5-based Julia") || user_block.starts_with("Julia data file")) {
+    return Dialect::julia;
+  }
+  if (is_octave(dataset)) return Dialect::octave;
+  return is_netcdf(dataset) ? Dialect::netcdf : Dialect::plain;
+}
+
+std::string_view name_of(Dialect dialect) {
+  switch (dialect) {
+    case Dialect::matlab:
+      return "MATLAB v7.3";
+    case Dialect::julia:
+      return "JLD2";
+    case Dialect::octave:
+      return "Octave HDF5";
+    case Dialect::netcdf:
+      return "netCDF-4";
+    default:
+      return "HDF5";
+  }
+}
+
+Extents authors_extents(const Object& dataset) {
+  Extents extents = dataset.extents();
+  if (is_column_major(dialect_of(dataset))) std::reverse(extents.begin(), extents.end());
+  return extents;
+}
+
+std::string export_command(const Object& dataset, std::string_view select,
+                           std::string_view modules) {
+  // h5py would leave a netCDF variable packed.
+  if (dialect_of(dataset) == Dialect::netcdf) {
+    return numpy_command(
+        "netCDF4",
+        formatted("numpy.ma.filled(netCDF4.Dataset(f)[d][...].astype(float), numpy.nan){}", select),
+        dataset.file, dataset.path);
+  }
+  return numpy_command(modules,
+                       formatted("h5py.File(f, \"r\")[d][()]{}{}",
+                                 is_column_major(dialect_of(dataset)) ? ".T" : "", select),
+                       dataset.file, dataset.path);
+}
+
+}  // namespace rowgemm::io::hdf5

@@ -1,0 +1,100 @@
+#include "io/input/hdf5/obstacle.hpp"
+
+#include "core/text.hpp"
+#include "io/input/hdf5/dialect.hpp"
+#include "io/input/hdf5/element_type.hpp"
+#include "io/input/words.hpp"
+
+namespace rowgemm::io::hdf5 {
+namespace {
+
+Obstacle text_obstacle() {
+  return {"text", "holds text, not numbers: name a numeric dataset", ""};
+}
+
+std::optional<Obstacle> matlab_obstacle(const Object& object) {
+  if (object.has("MATLAB_sparse")) {
+    return Obstacle{
+        "sparse", "is a MATLAB sparse matrix, but only full ones are read",
+        formatted("x = getfield(load({}), {}); x = full(x); save({}, 'x', '-v7.3') % in MATLAB",
+                  matlab_string(object.file), matlab_string(object.path.substr(1)),
+                  matlab_string(object.file + ".full.mat"))};
+  }
+  const std::string kind = object.text("MATLAB_class");
+  if (kind == "char" || kind == "string") return text_obstacle();
+  // The entries of an empty array's dataset are its dimensions.
+  if (object.has("MATLAB_empty")) {
+    return Obstacle{"empty", "is empty, but a matrix needs at least one entry", ""};
+  }
+  if (object.is_dataset() && (kind == "cell" || object.has("MATLAB_object_decode"))) {
+    return Obstacle{"MATLAB object",
+                    formatted("is a MATLAB {}, not a numeric matrix: save the matrix in it as a "
+                              "variable of its own",
+                              excerpt(kind)),
+                    ""};
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> field_names(hid_t type, std::string_view failure) {
+  std::vector<std::string> names;
+  for (int index = 0; index < check(H5Tget_nmembers(type), failure); ++index) {
+    char* const name = H5Tget_member_name(type, index);
+    if (name == nullptr) fail(failure);
+    names.emplace_back(name);
+    H5free_memory(name);
+  }
+  return names;
+}
+
+Obstacle record_obstacle(const Object& dataset) {
+  const std::vector<std::string> fields = field_names(dataset.type(), dataset.failure());
+  const std::string listed = joined(fields, ", ");
+  const std::string lower = lower_case(listed);
+  if (lower == "r, i" || lower == "re, im" || lower == "real, imag") {
+    // h5py makes complex numbers of the first spelling alone.
+    return {"complex", std::string(complex_cause),
+            export_command(dataset, listed == "r, i" ? ".real" : formatted("[\"{}\"]", fields[0]))};
+  }
+  if (listed == "m, n, colptr, rowval, nzval") {
+    return {"sparse", "is a Julia sparse matrix, but only dense ones are read",
+            formatted("julia -e 'using JLD2, SparseArrays; f, d = ARGS; "
+                      "jldsave(f * \".dense.jld2\"; A = Matrix(load(f, d)))' {} {}",
+                      shell_word(dataset.file), shell_word(dataset.path.substr(1)))};
+  }
+  return {"records",
+          formatted("is a table of records with the fields {}, not a matrix: save its numeric "
+                    "columns as one array",
+                    excerpt(listed)),
+          ""};
+}
+
+}  // namespace
+
+std::optional<Obstacle> obstacle_of(const Object& object) {
+  if (std::optional<Obstacle> obstacle = matlab_obstacle(object)) return obstacle;
+  if (object.has("pandas_type")) {
+    return Obstacle{
+        "pandas table", "is a pandas table, not a matrix",
+        numpy_command("pandas",
+                      "pandas.DataFrame(pandas.read_hdf(f, d)).select_dtypes(\"number\")"
+                      ".to_numpy(float)",
+                      object.file, object.path)};
+  }
+  if (H5Iget_type(object.handle) == H5I_GROUP) return std::nullopt;
+  if (!object.is_dataset()) return Obstacle{"type", "is a named type, not a dataset", ""};
+  if (object.text("NAME").starts_with("This is a netCDF dimension but not")) {
+    return Obstacle{"dimension", "is a netCDF dimension, which has no values: name a variable", ""};
+  }
+  const Handle type = object.type();
+  if (H5Tget_class(type) == H5T_STRING) return text_obstacle();
+  if (H5Tget_class(type) == H5T_COMPOUND) return record_obstacle(object);
+  if (element_type(type, object.failure())) return std::nullopt;
+  return Obstacle{
+      "not numbers",
+      "holds neither floating-point numbers of up to 128 bits nor integers of up to 64: "
+      "save it as float64",
+      ""};
+}
+
+}  // namespace rowgemm::io::hdf5
