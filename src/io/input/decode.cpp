@@ -30,7 +30,14 @@ ROWGEMM_VECTORISED void swap_bytes(std::byte* row, Index count) {
 template <class T>
 ROWGEMM_VECTORISED Index count_not_finite(const T* row, Index count) {
   Index total = 0;
-  for (Index j = 0; j < count; ++j) total += !is_finite(row[j]);
+  // One stream leaves a core waiting on its outer cache.
+  constexpr Index streams = 8;
+  const Index length = count / streams;
+  for (Index j = 0; j < length; ++j) {
+    for (Index stream = 0; stream < streams; ++stream)
+      total += !is_finite(row[stream * length + j]);
+  }
+  for (Index j = streams * length; j < count; ++j) total += !is_finite(row[j]);
   return total;
 }
 

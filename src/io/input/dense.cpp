@@ -10,6 +10,8 @@ namespace {
 
 /// A piece is still in the second-level cache when it is counted or decoded.
 constexpr Index piece_bytes = 256 * kib;
+/// A piece that needs no scratch. Fewer system calls gain more than the nearer cache would.
+constexpr Index direct_piece_bytes = mib;
 /// Stored rows in a piece that is transposed, so that it fills whole cache lines of the result.
 constexpr Index transposed_rows = 32;
 /// What one thread fetches from chunked storage for all threads to decode.
@@ -77,6 +79,9 @@ class DenseInput final : public BasicInput {
   /// Turns a box of the matrix into one of the storage, and back.
   Box turned(const Box& box) const { return transposed_ ? mirrored(box) : box; }
 
+  /// Whether the stored bytes can go straight to `out`.
+  bool is_direct(View out) const { return !transposed_ && encoding_.is(out.precision); }
+
   InputCounts read_entries(const Box& box, View out) override {
     const std::optional<TileShape> chunk = storage_->chunk();
     if (!chunk) {
@@ -108,8 +113,8 @@ class DenseInput final : public BasicInput {
   /// of them wait for the same new page.
   template <class Work>
   InputCounts in_pieces(View out, const Work& work) const {
-    const Index entries =
-        piece_bytes / std::max(encoding_.element.bytes, element_bytes(out.precision));
+    const Index entries = (is_direct(out) ? direct_piece_bytes : piece_bytes) /
+                          std::max(encoding_.element.bytes, element_bytes(out.precision));
     const Index columns = std::min(
         out.columns, transposed_ ? std::max(transposed_rows, entries / out.rows) : entries);
     const Tiling pieces({{0, out.rows}, {0, out.columns}}, {entries / columns, columns});
@@ -132,7 +137,7 @@ class DenseInput final : public BasicInput {
   }
 
   InputCounts read_piece(const Box& stored, View out, Scratch& fetched, Scratch& decoded) const {
-    if (!transposed_ && encoding_.is(out.precision)) {
+    if (is_direct(out)) {
       storage_->read(stored, out.data, out.stride_bytes());
       return inspect(out);
     }
