@@ -49,6 +49,17 @@ constexpr std::array<Foreign, 10> foreign_formats{{
       formatted("python3 -m zipfile -e {} {}", shell_word(path), shell_word(path + ".unpacked")));
 }
 
+/// Read as a text table, such a file would give its indices as the matrix.
+void refuse_spoilt_banner(const std::string& path, std::string_view text) {
+  for (Index number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_line(text);
+    if (lower_case(line).find("matrixmarket") == std::string::npos) continue;
+    refuse(path, formatted("line {} is {}, but a Matrix Market file must begin with "
+                           "%%MatrixMarket and a plain space",
+                           number, excerpt(line)));
+  }
+}
+
 bool is_text(std::string_view start) {
   return std::all_of(start.begin(), start.end(),
                      [](char letter) { return is_blank(letter) || (letter & 0xe0) != 0; });
@@ -108,6 +119,7 @@ void refuse_unsupported(const File& file, std::string_view start) {
   if (start.starts_with("version https://git-lfs")) {
     refuse(path, "is a Git LFS pointer, not the data: fetch that with git lfs pull");
   }
+  refuse_spoilt_banner(path, start);
   if (is_text(start)) refuse_text(path, without_byte_order_mark(start));
   refuse(path, formatted("has {} at offset 0, which begins none of the formats read: {}",
                          excerpt(start.substr(0, 8)), readable));

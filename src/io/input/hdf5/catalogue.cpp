@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "io/input/file.hpp"
 #include "io/input/hdf5/dialect.hpp"
 #include "io/input/hdf5/obstacle.hpp"
 
@@ -144,7 +145,9 @@ Object usable_object(const Object& root, const std::string& path) {
 }  // namespace
 
 Object find_dataset(const std::string& file, const std::string& path) {
-  const std::string failure = file + ": cannot open it as HDF5";
+  const std::string failure = formatted(
+      "{}: cannot open its {} bytes as HDF5, so it is truncated, damaged or still being written",
+      file, File(file).size());
   const Handle opened(H5Fopen(file.c_str(), H5F_ACC_RDONLY, file_access()), failure);
   const Object root{Handle(H5Gopen2(opened, "/", H5P_DEFAULT), failure), file, "/"};
   Object found = usable_object(root, path == "/" ? default_path(root) : path);

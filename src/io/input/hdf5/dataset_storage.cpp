@@ -21,6 +21,8 @@ class LibraryStorage final : public Storage {
   void read(const Box& box, std::byte* to, Index stride) const override {
     const std::string failure = formatted("{}: cannot read stored rows {} to {}", dataset_.name(),
                                           box.rows.begin, box.rows.end - 1);
+    // A thread-safe HDF5 keeps this setting per thread, and another one may have opened the file.
+    check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), failure);
     const Handle in_file = selection(Handle(H5Dget_space(dataset_.handle), failure), box, failure);
     const auto extents = pair(box.rows.size(), stride / type_.element.bytes);
     const Handle in_memory =
@@ -72,11 +74,13 @@ TileShape chunk_of(const Object& dataset, hid_t creation, TileShape shape) {
 std::unique_ptr<Storage> dataset_storage(Object dataset, ElementType type, TileShape shape) {
   const Handle creation(H5Dget_create_plist(dataset.handle), dataset.failure());
   require_dependencies(dataset, creation);
-  if (H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0) {
+  const bool contiguous =
+      H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0;
+  // A dataset that was never written stores nothing, yet after a user block it reports an offset.
+  if (const hsize_t stored = contiguous ? H5Dget_storage_size(dataset.handle) : 0; stored > 0) {
     const haddr_t offset = H5Dget_offset(dataset.handle);
-    const hsize_t stored = H5Dget_storage_size(dataset.handle);
     const hsize_t needed = H5Tget_size(dataset.type()) * shape.rows * shape.columns;
-    if (offset != HADDR_UNDEF && stored < needed) {
+    if (stored < needed) {
       refuse(dataset.name(), formatted("is damaged: its shape needs {} bytes, but {} are stored at "
                                        "offset {}",
                                        needed, stored, offset));
