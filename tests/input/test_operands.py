@@ -1,0 +1,130 @@
+"""Paths, and files that are in none of the readable formats."""
+
+import bz2
+import gzip
+import lzma
+import os
+import shutil
+import tarfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+
+MATRIX = np.array([[1.5, 2, 3], [4, 5, 6]])
+
+
+@pytest.mark.parametrize("path", ["a b.h5", "12:30:00.h5", "run:/a.h5", "行列 é.h5", "a.h5:"])
+def test_paths_and_datasets_may_hold_anything(reader, path):
+    Path(path).parent.mkdir(exist_ok=True)
+    with h5py.File(path, "w") as file:
+        file["группа:/x: y"] = MATRIX
+    for suffix in ("", ":/", ":/группа:/x: y", ":группа:/x: y"):
+        assert reader.expect(path + suffix, MATRIX)["name"] == path + ":/группа:/x: y"
+
+
+def test_a_format_with_one_matrix_takes_no_dataset(reader):
+    np.save("a.npy", MATRIX)
+    reader.refusal("a.npy:/A", "no dataset /A")
+
+
+def test_what_is_not_a_regular_file_is_refused(reader):
+    os.mkdir("folder")
+    os.mkfifo("fifo")
+    os.symlink("loop", "loop")
+    Path("empty").touch()
+    reader.refusal("folder", "directory")
+    reader.refusal("fifo", "pipe")
+    reader.refusal("fifo:/A", "pipe")
+    reader.refusal("loop", "symbolic links")
+    reader.refusal("empty", "is empty")
+    reader.refusal("absent.h5:/A", "No such file")
+    reader.refusal("", "FILE:/dataset")
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may read any file")
+def test_an_unreadable_file_is_refused(reader):
+    Path("secret").touch(mode=0)
+    reader.refusal("secret", "Permission denied")
+
+
+@pytest.mark.parametrize("text", [
+    "1.5,2,3\n4,5,6\n",
+    "1.5 2 3\n4 5 6\n",
+    "\ufeffx\ty\tz\r\n1.5\t2\t3\r\n4\t5\t6\r\n",
+    "A title\nx;y;z\n1,5;2;3\n4;5;6\n",
+])
+def test_text_tables_convert(reader, text):
+    Path("a").write_bytes(text.encode())
+    reader.convert("a", "text table")
+    reader.expect("a.npy", MATRIX)
+
+
+def test_npz_converts(reader):
+    np.savez_compressed("a.npz", x=MATRIX)
+    reader.convert("a.npz", "NumPy .npz")
+    reader.expect("a.npz.unpacked/x.npy", MATRIX)
+
+
+@pytest.mark.parametrize("sparse", [scipy.sparse.csr_matrix, scipy.sparse.coo_matrix])
+def test_sparse_npz_converts(reader, sparse):
+    scipy.sparse.save_npz("a.npz", sparse(MATRIX))
+    reader.convert("a.npz", "sparse .npz")
+    reader.expect("a.npz.npy", MATRIX)
+
+
+@pytest.mark.parametrize("module, program", [(gzip, "gzip"), (bz2, "bzip2"), (lzma, "xz")])
+def test_compressed_files_convert(reader, module, program):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    np.save("a.npy", MATRIX)
+    Path("a").write_bytes(module.compress(Path("a.npy").read_bytes()))
+    reader.convert("a", program)
+    reader.expect("a.unpacked", MATRIX)
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_tar_archives_convert(reader, mode):
+    scipy.io.mmwrite("a.mtx", MATRIX)
+    with tarfile.open("a", mode) as archive:
+        archive.add("a.mtx", "inner/a.mtx")
+    reader.convert("a", "tar archive")
+    reader.expect("inner/a.mtx", MATRIX)
+
+
+def test_utf16_converts(reader):
+    scipy.io.mmwrite("a.mtx", MATRIX)
+    Path("a").write_text(Path("a.mtx").read_text(), encoding="utf-16")
+    reader.convert("a", "UTF-16")
+    reader.expect("a.txt", MATRIX)
+
+
+def test_netcdf3_converts(reader):
+    with scipy.io.netcdf_file("a", "w") as file:
+        file.createDimension("row", 2)
+        file.createDimension("column", 3)
+        file.createVariable("x", "d", ["row", "column"])[:] = MATRIX
+    reader.refusal("a", "netCDF-3", "nccopy")
+    if not shutil.which("nccopy"):
+        pytest.skip("nccopy is not installed")
+    reader.convert("a")
+    assert reader.expect("a.nc4", MATRIX)["format"] == "netCDF-4"
+
+
+def test_matlab5_is_refused(reader):
+    scipy.io.savemat("a.mat", {"x": MATRIX})
+    reader.refusal("a.mat", "MATLAB v5", "'-v7.3'")
+
+
+@pytest.mark.parametrize("content, phrase", [
+    (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+    (b"<html>Not found</html>", "'<html>Not found</html>'"),
+    (b"\x1b\x00\x01\x02", r"'\x1b\x00\x01\x02' at offset 0"),
+    (b"MATLAB 7.3 MAT-file", "truncated"),
+])
+def test_other_content_is_described(reader, content, phrase):
+    Path("a.h5").write_bytes(content)
+    reader.refusal("a.h5", phrase)
