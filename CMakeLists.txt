@@ -19,10 +19,19 @@ include(cmake/dependencies.cmake)
 # Contraction would fuse some products and not others, and the bits would depend on the compiler.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-Wall;-Wextra;-Wshadow>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  # GCC 12 raises these on correct code, the first wherever a literal is added to a string.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict;-Wno-dangling-pointer>")
+endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${ROWGEMM_WERROR})
 
 add_subdirectory(src/core)
+add_subdirectory(src/cpu)
+add_subdirectory(src/cuda)
+add_subdirectory(src/comm)
+add_subdirectory(src/cluster)
 add_subdirectory(src/io)
+add_subdirectory(src/cli)
 
 if(ROWGEMM_TESTS)
   enable_testing()

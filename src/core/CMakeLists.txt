@@ -1,9 +1,13 @@
 add_library(rowgemm_core STATIC
   checksum.cpp
+  device_layout.cpp
   error.cpp
   generator.cpp
   host_memory.cpp
   precision.cpp
+  results.cpp
+  shared_library.cpp
+  stop.cpp
   text.cpp
   view.cpp
 )

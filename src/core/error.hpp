@@ -1,8 +1,11 @@
 #pragma once
 
-#include <stdexcept>
+#include <exception>
+#include <memory>
 #include <string>
 #include <string_view>
+
+#include "core/shape.hpp"
 
 namespace rowgemm {
 
@@ -21,16 +24,36 @@ enum class Verdict : int {
 std::string_view name_of(Verdict verdict);
 Verdict parse_verdict(std::string_view name);
 
-/// The one exception type. Its message says what was found, what was expected and what to do.
-class Error : public std::runtime_error {
- public:
-  Error(Verdict verdict, const std::string& message)
-      : std::runtime_error(message), verdict_(verdict) {}
+/// Something that went wrong. Its message says what was found, what was expected and what to do.
+struct Finding {
+  Verdict verdict = Verdict::error;
+  std::string check;  ///< what found it: "setup", "samples", "transfer", ...
+  Index rank = -1;    ///< -1 where it concerns no one rank
+  std::string host;
+  std::string message;
 
-  Verdict verdict() const { return verdict_; }
+  static void fields(auto& self, auto&& visit) {
+    visit("verdict", self.verdict);
+    visit("check", self.check);
+    visit("rank", self.rank, "1");
+    visit("host", self.host);
+    visit("message", self.message);
+  }
+};
+
+/// The one exception type.
+class Error : public std::exception {
+ public:
+  explicit Error(Finding finding) : finding_(std::make_shared<Finding>(std::move(finding))) {}
+  Error(Verdict verdict, std::string message, std::string check = "setup")
+      : Error(Finding{verdict, std::move(check), -1, {}, std::move(message)}) {}
+
+  const char* what() const noexcept override { return finding_->message.c_str(); }
+  Verdict verdict() const { return finding_->verdict; }
+  const Finding& finding() const { return *finding_; }
 
  private:
-  Verdict verdict_;
+  std::shared_ptr<const Finding> finding_;  // shared, so that copying an Error cannot throw
 };
 
 /// The exception being handled, as an Error. Call it in a catch block.

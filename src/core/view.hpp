@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 
@@ -36,7 +37,10 @@ struct BasicView {
   BasicView row_block(Range range) const { return block({range, {0, columns}}); }
   BasicView column_block(Range range) const { return block({{0, rows}, range}); }
 
-  operator BasicView<const std::byte>() const { return {data, rows, columns, stride, precision}; }
+  template <std::same_as<const std::byte> ConstByte>
+  operator BasicView<ConstByte>() const {
+    return {data, rows, columns, stride, precision};
+  }
 };
 
 using View = BasicView<std::byte>;

@@ -1,0 +1,34 @@
+#include "core/stop.hpp"
+
+#include <atomic>
+#include <csignal>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm {
+namespace {
+
+std::atomic<int> received = 0;
+
+}  // namespace
+
+void catch_stop_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int signal) { received = signal; };
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+}
+
+bool stop_requested() {
+  return received != 0;
+}
+
+void throw_if_stopped() {
+  const int signal = received;
+  if (signal == 0) return;
+  const char* name = signal == SIGINT ? "SIGINT" : signal == SIGTERM ? "SIGTERM" : "SIGUSR1";
+  throw Error(Verdict::incomplete, formatted("stopped by {}", name), "signal");
+}
+
+}  // namespace rowgemm

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "core/backend.hpp"
+#include "cpu/kernels/micro_kernel.hpp"
+
+namespace rowgemm::cpu {
+
+/// The definition of the product, on one thread.
+std::unique_ptr<Backend> make_serial_backend();
+
+std::unique_ptr<Backend> make_openmp_backend(const InstructionSet& kernels, int threads);
+
+/// Loads the BLAS that ROWGEMM_BLAS names, or else the first that is installed. OpenBLAS is given
+/// the fastest of its kernels that need no more than `widest`.
+std::unique_ptr<Backend> make_blas_backend(const InstructionSet& widest, int threads);
+
+}  // namespace rowgemm::cpu

@@ -1,0 +1,155 @@
+#include <climits>
+#include <cstdlib>
+#include <sstream>
+
+#include "core/clock.hpp"
+#include "core/error.hpp"
+#include "core/generator.hpp"
+#include "core/host_memory.hpp"
+#include "core/shared_library.hpp"
+#include "core/text.hpp"
+#include "cpu/backends.hpp"
+#include "cpu/host_backend.hpp"
+
+namespace rowgemm::cpu {
+namespace {
+
+/// The Fortran interface, which every BLAS has. The last two are the lengths of the strings.
+template <class T>
+using Gemm = void(const char*, const char*, const int*, const int*, const int*, const T*, const T*,
+                  const int*, const T*, const int*, const T*, T*, const int*, std::size_t,
+                  std::size_t);
+
+constexpr const char* core_variable = "OPENBLAS_CORETYPE";
+
+SharedLibrary load_blas() {
+  const char* chosen = std::getenv("ROWGEMM_BLAS");
+  const std::vector<std::string> names =
+      chosen != nullptr ? std::vector<std::string>{chosen}
+                        : std::vector<std::string>{"libopenblas.so.0", "libmkl_rt.so",
+                                                   "libblis.so.4", "libblas.so.3"};
+  std::optional<SharedLibrary> library = SharedLibrary::open(names);
+  if (!library) {
+    throw Error(Verdict::invalid,
+                formatted("cannot load a BLAS ({}): install OpenBLAS, or name one in ROWGEMM_BLAS",
+                          joined(names, ", ")));
+  }
+  return std::move(*library);
+}
+
+class Blas final : public HostBackend {
+ public:
+  explicit Blas(int threads) : library_(load_blas()), threads_(threads) {}
+
+  bool is_openblas() const { return library_.find<void()>("openblas_get_corename") != nullptr; }
+
+  std::string kernel_name(Precision /*precision*/) const override {
+    if (!is_openblas()) return library_.name();
+    std::istringstream config(library_.get<const char*()>("openblas_get_config")());
+    std::string product;
+    std::string version;
+    config >> product >> version;
+    return formatted("{} {} ({})", product, version,
+                     library_.get<const char*()>("openblas_get_corename")());
+  }
+  bool exact() const override { return false; }
+  bool wants_whole_depth() const override { return true; }
+
+  /// BLAS is column-major, so it is asked for Cᵀ = Bᵀ·Aᵀ.
+  void multiply(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll) override {
+    if (c.empty() || !poll()) return;
+    if (std::max({c.rows, a.stride, b.stride, c.stride}) > INT_MAX) {
+      throw Error(Verdict::invalid, "BLAS takes no side longer than 2147483647");
+    }
+    claim_threads();
+    const auto m = static_cast<int>(c.rows);
+    const auto n = static_cast<int>(c.columns);
+    const auto k = static_cast<int>(a.columns);
+    const auto a_stride = static_cast<int>(a.stride);
+    const auto b_stride = static_cast<int>(b.stride);
+    const auto c_stride = static_cast<int>(c.stride);
+    const auto call = [&]<class T>(Gemm<T>* gemm) {
+      const T alpha = 1;
+      const T beta = accumulate ? 1 : 0;
+      gemm("N", "N", &n, &m, &k, &alpha, b.row<T>(0), &b_stride, a.row<T>(0), &a_stride, &beta,
+           c.row<T>(0), &c_stride, 1, 1);
+    };
+    if (c.precision == Precision::fp64) {
+      call(dgemm_);
+    } else {
+      call(sgemm_);
+    }
+  }
+
+ private:
+  /// The count is the library's own, and another back end may have changed it.
+  void claim_threads() const {
+    if (set_threads_ != nullptr) set_threads_(threads_);
+    if (set_mkl_threads_ != nullptr) set_mkl_threads_(threads_);
+    if (set_blis_threads_ != nullptr) set_blis_threads_(threads_);
+  }
+
+  SharedLibrary library_;
+  int threads_;
+  void (*set_threads_)(int) = library_.find<void(int)>("openblas_set_num_threads");
+  void (*set_mkl_threads_)(int) = library_.find<void(int)>("MKL_Set_Num_Threads");
+  void (*set_blis_threads_)(Index) = library_.find<void(Index)>("bli_thread_set_num_threads");
+  Gemm<double>* dgemm_ = library_.get<Gemm<double>>("dgemm_");
+  Gemm<float>* sgemm_ = library_.get<Gemm<float>>("sgemm_");
+};
+
+/// OpenBLAS reads its core type when it is loaded. An empty `core` leaves the choice to it.
+std::unique_ptr<Blas> load_with_core(const std::string& core, int threads) {
+  if (!core.empty()) setenv(core_variable, core.c_str(), 1);
+  auto blas = std::make_unique<Blas>(threads);
+  if (!core.empty()) unsetenv(core_variable);
+  return blas;
+}
+
+std::vector<std::string> core_types(const InstructionSet& widest) {
+  const std::string_view name = widest.name;
+  if (name == "avx512") return {"", "SkylakeX", "Haswell"};
+  if (name == "avx2") return {"Haswell", "Zen"};
+  return {""};
+}
+
+double trial_seconds(Blas& blas) {
+  constexpr Index size = 640;
+  double total = 0;
+  for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+    const HostMatrix operand(size, size, precision);
+    const HostMatrix product(size, size, precision);
+    Generator(0, Operand::a).read({{0, size}, {0, size}}, operand.view());
+    double best = 1e9;
+    for (int trial = 0; trial < 4; ++trial) {
+      const double start = now();
+      blas.multiply(operand.view(), operand.view(), product.view(), false, keep_going);
+      best = std::min(best, now() - start);
+    }
+    total += best;
+  }
+  return total;
+}
+
+/// OpenBLAS misjudges new and virtual CPUs, and can then run at half its speed.
+std::string fastest_core(const InstructionSet& widest) {
+  if (std::getenv(core_variable) != nullptr || !Blas(1).is_openblas()) return "";
+  std::string fastest;
+  double least = 1e9;
+  for (const std::string& core : core_types(widest)) {
+    if (const double seconds = trial_seconds(*load_with_core(core, 1)); seconds < least) {
+      fastest = core;
+      least = seconds;
+    }
+  }
+  return fastest;
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> make_blas_backend(const InstructionSet& widest, int threads) {
+  static const std::string core = fastest_core(widest);
+  return load_with_core(core, threads);
+}
+
+}  // namespace rowgemm::cpu

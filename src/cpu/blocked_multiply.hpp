@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/backend.hpp"
+#include "core/host_memory.hpp"
+#include "cpu/kernels/micro_kernel.hpp"
+
+namespace rowgemm::cpu {
+
+/// How much of each operand is packed at once.
+struct CacheBudget {
+  Index a_bytes;  ///< shared by all threads, and read from L3 or memory
+  Index b_bytes;  ///< each thread's own, which must stay in its L2
+};
+
+CacheBudget host_cache_budget();
+
+/// The packed, blocked multiply on OpenMP threads. Threads split m and n, never k.
+class BlockedMultiply {
+ public:
+  BlockedMultiply(const InstructionSet& kernels, int threads, CacheBudget budget);
+
+  /// C = A·B, or with `accumulate` the FMA chains continued from C.
+  void operator()(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll);
+
+  Index workspace_bytes() const { return workspace_.size(); }
+
+ private:
+  const InstructionSet& kernels_;
+  int threads_;
+  CacheBudget budget_;
+  HostBuffer workspace_;
+};
+
+}  // namespace rowgemm::cpu

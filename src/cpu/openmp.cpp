@@ -1,0 +1,32 @@
+#include "cpu/backends.hpp"
+#include "cpu/blocked_multiply.hpp"
+#include "cpu/host_backend.hpp"
+
+namespace rowgemm::cpu {
+namespace {
+
+class OpenMp final : public HostBackend {
+ public:
+  OpenMp(const InstructionSet& kernels, int threads)
+      : name_(kernels.name), multiply_(kernels, threads, host_cache_budget()) {}
+
+  std::string kernel_name(Precision /*precision*/) const override { return name_; }
+  bool exact() const override { return true; }
+  Index host_workspace_bytes() const override { return multiply_.workspace_bytes(); }
+
+  void multiply(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll) override {
+    multiply_(a, b, c, accumulate, poll);
+  }
+
+ private:
+  std::string name_;
+  BlockedMultiply multiply_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_openmp_backend(const InstructionSet& kernels, int threads) {
+  return std::make_unique<OpenMp>(kernels, threads);
+}
+
+}  // namespace rowgemm::cpu

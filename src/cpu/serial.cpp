@@ -1,0 +1,42 @@
+#include <algorithm>
+#include <cmath>
+
+#include "core/float_environment.hpp"
+#include "core/vectorised.hpp"
+#include "cpu/backends.hpp"
+#include "cpu/host_backend.hpp"
+
+namespace rowgemm::cpu {
+namespace {
+
+template <class T>
+ROWGEMM_VECTORISED void multiply_row(const T* a, ConstView b, T* c) {
+  for (Index p = 0; p < b.rows; ++p) {
+    const T* b_row = b.row<T>(p);
+    for (Index j = 0; j < b.columns; ++j) c[j] = std::fma(a[p], b_row[j], c[j]);
+  }
+}
+
+class Serial final : public HostBackend {
+ public:
+  std::string kernel_name(Precision /*precision*/) const override { return "reference"; }
+  bool exact() const override { return true; }
+
+  void multiply(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll) override {
+    const DefaultFloatEnvironment environment;
+    with_element(c.precision, [&]<class T>(T) {
+      for (Index i = 0; i < c.rows && poll(); ++i) {
+        if (!accumulate) std::fill_n(c.row<T>(i), c.columns, T{0});
+        multiply_row(a.row<T>(i), b, c.row<T>(i));
+      }
+    });
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_serial_backend() {
+  return std::make_unique<Serial>();
+}
+
+}  // namespace rowgemm::cpu
