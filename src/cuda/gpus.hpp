@@ -1,0 +1,37 @@
+#pragma once
+
+// All that the rest of the program sees of CUDA. A build without it links absent.cpp instead.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/results.hpp"
+
+namespace rowgemm::cuda {
+
+struct VisibleGpus {
+  std::vector<GpuInfo> gpus;  ///< by ordinal
+  std::string absence;        ///< why there are none
+};
+
+/// Starts the driver, but no context.
+VisibleGpus find_gpus();
+
+/// A guess that does not start the driver. If false, `find_gpus` returns at once.
+bool driver_present();
+
+/// "CUDA 13.0" or "no CUDA".
+std::string toolkit();
+
+/// Opens and closes a range on Nsight's timeline.
+void push_trace_range(const char* name);
+void pop_trace_range();
+
+enum class KernelChoice { tuned, portable, textbook, cublas };
+
+/// It must be used on the thread that made it.
+std::unique_ptr<Backend> make_backend(const GpuInfo& gpu, KernelChoice kernel);
+
+}  // namespace rowgemm::cuda

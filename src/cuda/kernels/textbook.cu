@@ -1,0 +1,39 @@
+// The kernel from the textbook, for comparison: one thread per entry of C, in blocks of 32 across
+// and 8 down, with every operand read from global memory.
+
+#include "cuda/kernels/launch.hpp"
+
+namespace rowgemm::cuda {
+namespace {
+
+constexpr int block_columns = 32, block_rows = 8;
+
+template <class T>
+__global__ void multiply_textbook(ConstView a, ConstView b, View c, bool accumulate) {
+  // The grid is one-dimensional, since its other dimensions end at 65535.
+  const Index blocks_across = (c.columns + block_columns - 1) / block_columns;
+  const Index i = blockIdx.x / blocks_across * block_rows + threadIdx.y;
+  const Index j = blockIdx.x % blocks_across * block_columns + threadIdx.x;
+  if (i >= c.rows || j >= c.columns) return;
+
+  const T* a_row = reinterpret_cast<const T*>(a.data) + i * a.stride;
+  const T* b_column = reinterpret_cast<const T*>(b.data) + j;
+  T& entry = reinterpret_cast<T*>(c.data)[i * c.stride + j];
+  T sum = accumulate ? entry : 0;
+  for (Index p = 0; p < a.columns; ++p) sum = fma(a_row[p], b_column[p * b.stride], sum);
+  entry = sum;
+}
+
+}  // namespace
+
+Grid launch_textbook(const Launch& launch) {
+  const Index blocks =
+      divide_up(launch.c.rows, block_rows) * divide_up(launch.c.columns, block_columns);
+  const auto kernel =
+      launch.c.precision == Precision::fp64 ? multiply_textbook<double> : multiply_textbook<float>;
+  kernel<<<blocks, dim3(block_columns, block_rows), 0, launch.stream>>>(
+      launch.a, launch.b, launch.c, launch.accumulate);
+  return {blocks, block_columns * block_rows};
+}
+
+}  // namespace rowgemm::cuda

@@ -1,0 +1,137 @@
+#include "cuda/link.hpp"
+
+#include <climits>
+#include <thread>
+
+namespace rowgemm::cuda {
+namespace {
+
+bool is_pinned(const std::byte* address) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, address), "inspecting host memory");
+  return attributes.type == cudaMemoryTypeHost;
+}
+
+bool can_copy_directly(ConstView host) {
+  const Index last = (host.rows - 1) * host.stride_bytes() + host.row_bytes() - 1;
+  return host.stride_bytes() <= INT_MAX && is_pinned(host.data) && is_pinned(host.data + last);
+}
+
+/// Boxes that cover a matrix and fit a slot each.
+std::vector<Box> pieces(ConstView matrix) {
+  const Index slot_entries = Link::slot_bytes / element_bytes(matrix.precision);
+  const Index width = std::min(matrix.columns, slot_entries);
+  const Index height = slot_entries / width;
+  std::vector<Box> boxes;
+  for (Index i = 0; i < matrix.rows; i += height) {
+    for (Index j = 0; j < matrix.columns; j += width) {
+      boxes.push_back(
+          {{i, std::min(matrix.rows, i + height)}, {j, std::min(matrix.columns, j + width)}});
+    }
+  }
+  return boxes;
+}
+
+void enqueue_copy(ConstView from, View to, cudaMemcpyKind kind, cudaStream_t stream) {
+  const bool contiguous =
+      from.rows == 1 || (from.stride == from.columns && to.stride == to.columns);
+  check(contiguous ? cudaMemcpyAsync(to.data, from.data, from.rows * from.row_bytes(), kind, stream)
+                   : cudaMemcpy2DAsync(to.data, to.stride_bytes(), from.data, from.stride_bytes(),
+                                       from.row_bytes(), from.rows, kind, stream),
+        "copying between host and GPU");
+}
+
+class Registration final : public Pinned {
+ public:
+  explicit Registration(void* memory) : memory_(memory) {}
+
+ private:
+  std::unique_ptr<void, Release<cudaHostUnregister>> memory_;
+};
+
+}  // namespace
+
+Link::Link() : rings_(host_bytes) {}
+
+View Link::staging(Index slot, Index rows, Index columns, Precision precision) const {
+  return {rings_.data() + slot * slot_bytes, rows, columns, columns, precision};
+}
+
+void Link::upload(ConstView host, View device, const Poll& poll) {
+  if (host.empty()) return;
+  const auto enqueue = [&](ConstView from, View to) {
+    up_timer_.time(up_, [&] { enqueue_copy(from, to, cudaMemcpyHostToDevice, up_); });
+  };
+  if (can_copy_directly(host)) return enqueue(host, device);
+  for (const Box& box : pieces(host)) {
+    const Index slot = staged_uploads_++ % ring_slots;
+    await([&] { return slot_uploaded_[slot].done(); }, poll);
+    const View staged = staging(slot, box.rows.size(), box.columns.size(), host.precision);
+    copy(host.block(box), staged);
+    enqueue(staged, device.block(box));
+    slot_uploaded_[slot].record(up_);
+  }
+}
+
+Index Link::download(ConstView device, View host, const Stream& producer) {
+  if (host.empty()) return queued_;
+  const auto produced = std::make_shared<Event>();
+  produced->record(producer);
+  const bool staged = !can_copy_directly(host);
+  for (const Box& box :
+       staged ? pieces(host) : std::vector{Box{{0, host.rows}, {0, host.columns}}}) {
+    waiting_.push_back({device.block(box), host.block(box), produced, staged});
+    ++queued_;
+  }
+  advance_downloads();
+  return queued_;
+}
+
+void Link::advance_downloads() {
+  if (!flying_.empty() && flying_.front().landed.done()) {
+    copy(flying_.front().staging, flying_.front().host);
+    flying_.pop_front();
+    ++arrived_;
+  }
+  for (; !waiting_.empty() && std::ssize(flying_) < ring_slots; waiting_.pop_front()) {
+    const Download& next = waiting_.front();
+    const Index slot = ring_slots + (arrived_ + std::ssize(flying_)) % ring_slots;
+    Flight flight{{}, next.host, {}};
+    if (next.staged) {
+      flight.staging = staging(slot, next.host.rows, next.host.columns, next.host.precision);
+    }
+    down_.wait_for(*next.produced);
+    down_timer_.time(down_, [&] {
+      enqueue_copy(next.device, next.staged ? flight.staging : next.host, cudaMemcpyDeviceToHost,
+                   down_);
+    });
+    flight.landed.record(down_);
+    flying_.push_back(std::move(flight));
+  }
+}
+
+bool Link::await(const std::function<bool()>& done, const Poll& poll) {
+  bool wanted = true;
+  while (true) {
+    advance_downloads();
+    wanted = poll() && wanted;
+    if (done()) return wanted;
+    std::this_thread::yield();
+  }
+}
+
+void Link::drain(const Poll& poll) {
+  await([&] { return downloaded(queued_) && up_.idle(); }, poll);
+}
+
+std::unique_ptr<Pinned> pin(const std::byte* memory, Index bytes) {
+  if (bytes == 0) return {};
+  void* address = const_cast<std::byte*>(memory);
+  if (cudaHostRegister(address, bytes, cudaHostRegisterDefault) != cudaSuccess) {
+    static_cast<void>(cudaGetLastError());
+    return {};
+  }
+  return std::make_unique<Registration>(address);
+}
+
+}  // namespace rowgemm::cuda

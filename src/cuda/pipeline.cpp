@@ -1,0 +1,111 @@
+#include "cuda/pipeline.hpp"
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::cuda {
+namespace {
+
+/// About sixteen strips, unless they would then leave multiprocessors without a tile. Of the
+/// heights near that, the one whose last wave of tiles is fullest.
+Index strip_rows(Index rows, Index columns, Precision precision, Index multiprocessors) {
+  constexpr Index tile_rows = 128;
+  const Index across = divide_up(columns * element_bytes(precision), 1024);
+  const Index least = std::max(divide_up(rows, 16 * tile_rows), divide_up(multiprocessors, across));
+  const auto fullness = [&](Index down) {
+    return static_cast<double>(down * across) /
+           static_cast<double>(round_up(down * across, multiprocessors));
+  };
+  Index best = least;
+  for (Index down = least + 1; down <= 2 * least; ++down) {
+    if (fullness(down) > fullness(best) + 0.02) best = down;
+  }
+  return best * tile_rows;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(Engines& engines, const Workload& workload)
+    : engines_(engines),
+      slab_depth_(fitting_slab_depth(workload.tile, workload.tiles, workload.device_bytes,
+                                     workload.precision)),
+      tiles_(std::min<Index>(workload.tiles, 2)) {
+  const Shape largest = workload.tile;
+  if (slab_depth_ == 0) {
+    throw Error(Verdict::error, formatted("the plan's {}×{} tile does not fit in {} of GPU memory",
+                                          largest.m, largest.n, bytes_text(workload.device_bytes)));
+  }
+  for (Tile& each : tiles_) each.c = DeviceMatrix(largest.m, largest.n, workload.precision);
+  for (Slot& each : slots_) {
+    each.a = DeviceMatrix(largest.m, slab_depth_, workload.precision);
+    each.b = DeviceMatrix(slab_depth_, largest.n, workload.precision);
+  }
+  // A kernel is loaded when it is first started, which should not count as multiplying.
+  engines_.enqueue(slot().a.corner(1, 1), slot().b.corner(1, 1), tile().c.corner(1, 1), false);
+  check(cudaStreamSynchronize(engines_.compute), "starting the first kernel");
+}
+
+void Pipeline::open_tile(const Step& step, const Poll& poll) {
+  Link& link = engines_.link;
+  link.await([&] { return link.downloaded(tile().download_ticket); }, poll);
+  if (step.accumulate) link.upload(step.c, tile().c.corner(step.c.rows, step.c.columns), poll);
+  slabs_ = cut_slabs(step.a.columns, slab_depth_, tiles_done_ == 0);
+  next_slab_ = 0;
+}
+
+void Pipeline::submit(const Step& step, const Poll& poll) {
+  if (abandoned_) return;
+  if (step.first()) open_tile(step, poll);
+  Link& link = engines_.link;
+  for (Index depth = step.depth.begin; depth < step.depth.end;) {
+    const Range slab = slabs_[next_slab_];
+    if (depth == slab.begin) {
+      abandoned_ = !link.await([&] { return slot().multiplied.done(); }, poll);
+      if (abandoned_) break;
+      link.upload(step.a.column_block(slab), slot().a.corner(step.a.rows, slab.size()), poll);
+    }
+    const Range part = overlap(slab, step.depth);
+    link.upload(step.b.row_block(part.shifted(-step.depth.begin)),
+                slot().b.view().block({part.shifted(-slab.begin), {0, step.b.columns}}), poll);
+    depth = part.end;
+    if (depth == slab.end) multiply_slab(step, slab);
+  }
+  link.await([&] { return link.upload_stream().idle(); }, poll);
+}
+
+void Pipeline::multiply_slab(const Step& step, Range slab) {
+  slot().uploaded.record(engines_.link.upload_stream());
+  engines_.compute.wait_for(slot().uploaded);
+  const View a = slot().a.corner(step.c.rows, slab.size());
+  const View b = slot().b.corner(slab.size(), step.c.columns);
+  const View c = tile().c.corner(step.c.rows, step.c.columns);
+  const bool last = slab.end == step.a.columns;
+  const Index height =
+      last ? strip_rows(c.rows, c.columns, c.precision, engines_.multiprocessors) : c.rows;
+  for (Index row = 0; row < c.rows; row += height) {
+    const Range strip{row, std::min(c.rows, row + height)};
+    engines_.compute_timer.time(engines_.compute, [&] {
+      engines_.enqueue(a.row_block(strip), b, c.row_block(strip),
+                       step.accumulate || slab.begin > 0);
+    });
+    if (last) {
+      tile().download_ticket =
+          engines_.link.download(c.row_block(strip), step.c.row_block(strip), engines_.compute);
+    }
+  }
+  slot().multiplied.record(engines_.compute);
+  ++slabs_done_;
+  ++next_slab_;
+  if (last) ++tiles_done_;
+}
+
+BusySeconds Pipeline::finish(const Poll& poll) {
+  engines_.link.drain(poll);
+  engines_.link.await([&] { return engines_.compute.idle(); }, poll);
+  tiles_done_ = 0;
+  abandoned_ = false;
+  return {engines_.compute_timer.take(), engines_.link.take_upload_seconds(),
+          engines_.link.take_download_seconds()};
+}
+
+}  // namespace rowgemm::cuda

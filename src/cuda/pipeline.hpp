@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/device_layout.hpp"
+#include "cuda/kernel.hpp"
+#include "cuda/link.hpp"
+
+namespace rowgemm::cuda {
+
+/// A GPU's three engines, and what runs on the one that computes.
+struct Engines {
+  std::unique_ptr<Kernel> kernel;
+  int multiprocessors;
+  Link link;
+  Stream compute;
+  StreamTimer compute_timer;
+  Grid grid;
+
+  void enqueue(ConstView a, ConstView b, View c, bool accumulate) {
+    grid = kernel->enqueue({a, b, c, accumulate, compute, multiprocessors});
+  }
+};
+
+/// Overlaps uploading, multiplying and downloading. A tile of C stays on the device while panels
+/// of B gather into slabs, so the depth of a launch does not depend on that of a message. The last
+/// slab is multiplied in strips of rows, each downloaded while the next is computed.
+class Pipeline {
+ public:
+  Pipeline(Engines& engines, const Workload& workload);
+
+  void submit(const Step& step, const Poll& poll);
+  BusySeconds finish(const Poll& poll);
+
+ private:
+  struct Slot {
+    DeviceMatrix a;
+    DeviceMatrix b;
+    Event uploaded;
+    Event multiplied;
+  };
+  struct Tile {
+    DeviceMatrix c;
+    Index download_ticket = 0;
+  };
+
+  Slot& slot() { return slots_[slabs_done_ % slab_slots]; }
+  Tile& tile() { return tiles_[tiles_done_ % tiles_.size()]; }
+  void open_tile(const Step& step, const Poll& poll);
+  void multiply_slab(const Step& step, Range slab);
+
+  Engines& engines_;
+  Index slab_depth_;
+  std::array<Slot, slab_slots> slots_;
+  std::vector<Tile> tiles_;
+  std::vector<Range> slabs_;  ///< of the open tile
+  std::size_t next_slab_ = 0;
+  Index slabs_done_ = 0;
+  Index tiles_done_ = 0;
+  bool abandoned_ = false;
+};
+
+}  // namespace rowgemm::cuda

@@ -1,0 +1,144 @@
+#include "cuda/runtime.hpp"
+
+#include <utility>
+
+#include "core/device_layout.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::cuda {
+namespace {
+
+/// Failures that come from how the machine or the job was set up, and blame no hardware.
+bool is_setup_fault(cudaError_t status) {
+  switch (status) {
+    case cudaErrorMemoryAllocation:
+    case cudaErrorInsufficientDriver:
+    case cudaErrorCallRequiresNewerDriver:
+    case cudaErrorSystemDriverMismatch:
+    case cudaErrorDevicesUnavailable:
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorLaunchTimeout:
+      return true;
+    default:
+      return false;
+  }
+}
+
+Verdict verdict_of(cudaError_t status) {
+  if (is_setup_fault(status)) return Verdict::invalid;
+  const bool misuse = status == cudaErrorInvalidValue || status == cudaErrorInvalidConfiguration ||
+                      status == cudaErrorInvalidPitchValue ||
+                      status == cudaErrorInvalidResourceHandle;
+  return misuse ? Verdict::error : Verdict::failed;
+}
+
+bool finished(cudaError_t status) {
+  if (status == cudaErrorNotReady) return false;
+  check(status, "waiting for the GPU");
+  return true;
+}
+
+}  // namespace
+
+void check(cudaError_t status, std::string_view doing) {
+  if (status == cudaSuccess) return;
+  static_cast<void>(cudaGetLastError());  // or the next launch would report it again
+  throw Error(verdict_of(status),
+              formatted("CUDA reports \"{}\" ({}) while {}", cudaGetErrorString(status),
+                        cudaGetErrorName(status), doing),
+              "device");
+}
+
+void* driver_function(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  const cudaError_t status =
+      cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr);
+#else
+  const cudaError_t status = cudaGetDriverEntryPoint(name, &function, cudaEnableDefault, nullptr);
+#endif
+  if (status != cudaSuccess || function == nullptr) {
+    throw Error(Verdict::invalid, formatted("the NVIDIA driver lacks {}: update it", name));
+  }
+  return function;
+}
+
+Event::Event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event), "creating an event");
+  event_.reset(event);
+}
+
+void Event::record(cudaStream_t stream) {
+  check(cudaEventRecord(*this, stream), "recording an event");
+}
+
+bool Event::done() const {
+  return finished(cudaEventQuery(*this));
+}
+
+double Event::seconds_since(const Event& start) const {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, start, *this), "reading a timer");
+  return milliseconds * 1e-3;
+}
+
+Stream::Stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+  stream_.reset(stream);
+}
+
+void Stream::wait_for(const Event& event) const {
+  check(cudaStreamWaitEvent(*this, event), "ordering streams");
+}
+
+bool Stream::idle() const {
+  return finished(cudaStreamQuery(*this));
+}
+
+double StreamTimer::take() {
+  collect();
+  return std::exchange(seconds_, 0);
+}
+
+StreamTimer::Span StreamTimer::spare() {
+  if (spares_.empty()) collect();
+  if (spares_.empty()) return {};
+  Span span = std::move(spares_.back());
+  spares_.pop_back();
+  return span;
+}
+
+void StreamTimer::collect() {
+  for (; !running_.empty() && running_.front().end.done(); running_.pop_front()) {
+    seconds_ += running_.front().end.seconds_since(running_.front().start);
+    spares_.push_back(std::move(running_.front()));
+  }
+}
+
+DeviceBuffer::DeviceBuffer(Index bytes) {
+  if (bytes == 0) return;
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, bytes), formatted("allocating {} on the GPU", bytes_text(bytes)));
+  memory_.reset(static_cast<std::byte*>(memory));
+}
+
+DeviceMatrix::DeviceMatrix(Index rows, Index columns, Precision precision)
+    : buffer_(device_bytes(rows, columns, precision)),
+      view_{buffer_.data(), rows, columns, device_stride(columns, precision), precision} {
+  if (view_.empty()) return;
+  // Kernels read the padding, though they make nothing of it.
+  check(cudaMemset(view_.data, 0, rows * view_.stride_bytes()), "clearing GPU memory");
+  check(cudaStreamSynchronize(nullptr), "clearing GPU memory");
+}
+
+PinnedBuffer::PinnedBuffer(Index bytes) {
+  void* memory = nullptr;
+  check(cudaMallocHost(&memory, bytes), formatted("pinning {} of host memory", bytes_text(bytes)));
+  memory_.reset(static_cast<std::byte*>(memory));
+}
+
+}  // namespace rowgemm::cuda

@@ -1,0 +1,121 @@
+#pragma once
+
+// Owners for the CUDA runtime's handles. They act on the calling thread's current device.
+
+#include <cuda_runtime_api.h>
+
+#include <deque>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/view.hpp"
+
+namespace rowgemm::cuda {
+
+/// Throws unless `status` is success. `doing` completes "while ...".
+void check(cudaError_t status, std::string_view doing);
+
+/// A function of the driver, asked of the runtime so that the program starts without a driver.
+void* driver_function(const char* name);
+
+/// A deleter cannot report, and after a device error every release fails; the error has been seen.
+template <auto release>
+struct Release {
+  void operator()(auto* handle) const { static_cast<void>(release(handle)); }
+};
+
+class Event {
+ public:
+  Event();
+
+  operator cudaEvent_t() const { return event_.get(); }
+  void record(cudaStream_t stream);
+  /// Also true if it was never recorded.
+  bool done() const;
+  double seconds_since(const Event& start) const;
+
+ private:
+  std::unique_ptr<CUevent_st, Release<cudaEventDestroy>> event_;
+};
+
+class Stream {
+ public:
+  Stream();
+
+  operator cudaStream_t() const { return stream_.get(); }
+  /// Later work in this stream starts after the event's latest recording.
+  void wait_for(const Event& event) const;
+  bool idle() const;
+
+ private:
+  std::unique_ptr<CUstream_st, Release<cudaStreamDestroy>> stream_;
+};
+
+/// Adds up how long a stream spends on chosen pieces of work.
+class StreamTimer {
+ public:
+  template <class Enqueue>
+  void time(cudaStream_t stream, Enqueue&& enqueue) {
+    Span span = spare();
+    span.start.record(stream);
+    enqueue();
+    span.end.record(stream);
+    running_.push_back(std::move(span));
+  }
+
+  /// The seconds of the work that has finished since the last call.
+  double take();
+
+ private:
+  struct Span {
+    Event start;
+    Event end;
+  };
+  Span spare();
+  void collect();
+
+  std::deque<Span> running_;
+  std::vector<Span> spares_;
+  double seconds_ = 0;
+};
+
+class DeviceBuffer {
+ public:
+  DeviceBuffer() = default;
+  explicit DeviceBuffer(Index bytes);
+
+  std::byte* data() const { return memory_.get(); }
+
+ private:
+  std::unique_ptr<std::byte, Release<cudaFree>> memory_;
+};
+
+/// A matrix in device memory, its rows padded as the kernels need.
+class DeviceMatrix {
+ public:
+  DeviceMatrix() = default;
+  DeviceMatrix(Index rows, Index columns, Precision precision);
+
+  View view() const { return view_; }
+  /// Its top left corner.
+  View corner(Index rows, Index columns) const { return view_.block({{0, rows}, {0, columns}}); }
+
+ private:
+  DeviceBuffer buffer_;
+  View view_;
+};
+
+/// Page-locked host memory.
+class PinnedBuffer {
+ public:
+  PinnedBuffer() = default;
+  explicit PinnedBuffer(Index bytes);
+
+  std::byte* data() const { return memory_.get(); }
+
+ private:
+  std::unique_ptr<std::byte, Release<cudaFreeHost>> memory_;
+};
+
+}  // namespace rowgemm::cuda
