@@ -1,0 +1,17 @@
+add_library(rowgemm_cluster STATIC
+  balance.cpp
+  blocks.cpp
+  faults.cpp
+  host_to_host.cpp
+  pairing.cpp
+  panel_ring.cpp
+  panel_stream.cpp
+  placement.cpp
+  plan.cpp
+  product.cpp
+  resident.cpp
+  schedule.cpp
+  verifier.cpp
+  worker.cpp
+)
+target_link_libraries(rowgemm_cluster PUBLIC rowgemm_comm rowgemm_cpu rowgemm_cuda)

@@ -1,0 +1,137 @@
+#include "cluster/faults.hpp"
+
+#include <charconv>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::cluster {
+namespace {
+
+View middle(View matrix) {
+  const Index i = matrix.rows / 2;
+  const Index j = matrix.columns / 2;
+  return matrix.block({{i, i + 1}, {j, j + 1}});
+}
+
+class FaultyBackend final : public Backend {
+ public:
+  FaultyBackend(std::unique_ptr<Backend> sound, FaultKind kind)
+      : sound_(std::move(sound)), kind_(kind) {}
+
+  std::string kernel_name(Precision precision) const override {
+    return sound_->kernel_name(precision);
+  }
+  bool exact() const override { return sound_->exact(); }
+  bool wants_whole_depth() const override { return sound_->wants_whole_depth(); }
+  Index free_device_bytes() const override { return sound_->free_device_bytes(); }
+  Index host_workspace_bytes() const override { return sound_->host_workspace_bytes(); }
+  Grid grid() const override { return sound_->grid(); }
+  void reserve(const Workload& workload) override { sound_->reserve(workload); }
+  void release() override { sound_->release(); }
+  std::unique_ptr<Pinned> pin(const std::byte* memory, Index bytes) override {
+    return sound_->pin(memory, bytes);
+  }
+
+  void submit(const Step& step, const Poll& poll) override {
+    fail_if_asked();
+    if (victim_.empty()) victim_ = step.c;
+    sound_->submit(step, poll);
+  }
+
+  BusySeconds finish(const Poll& poll) override {
+    const BusySeconds busy = sound_->finish(poll);
+    damage(std::exchange(victim_, {}));
+    return busy;
+  }
+
+  std::unique_ptr<Resident> resident(Shape shape, Precision precision) override {
+    return std::make_unique<FaultyResident>(*this, sound_->resident(shape, precision));
+  }
+
+ private:
+  class FaultyResident final : public Resident {
+   public:
+    FaultyResident(FaultyBackend& backend, std::unique_ptr<Resident> sound)
+        : faulty_(&backend), sound_(std::move(sound)) {}
+
+    void load_a(ConstView a) override { sound_->load_a(a); }
+    void load_b(Range depth, ConstView panel) override { sound_->load_b(depth, panel); }
+    void poison() override { sound_->poison(); }
+    double run(Index count, const Poll& poll) override { return sound_->run(count, poll); }
+
+    void fetch(View c) override {
+      sound_->fetch(c);
+      if (faulty_ == nullptr) return;
+      faulty_->fail_if_asked();
+      faulty_->damage(c);
+    }
+
+    void use(Backend& backend) override {
+      faulty_ = dynamic_cast<FaultyBackend*>(&backend);
+      sound_->use(faulty_ != nullptr ? *faulty_->sound_ : backend);
+    }
+
+   private:
+    FaultyBackend* faulty_;
+    std::unique_ptr<Resident> sound_;
+  };
+
+  void fail_if_asked() const {
+    if (kind_ == FaultKind::device_error) {
+      throw Error(Verdict::failed, "the device reports an injected error", "device");
+    }
+  }
+
+  void damage(View c) {
+    if (c.empty()) return;
+    if (kind_ == FaultKind::zero_tile) {
+      fill(c.block({{0, std::min<Index>(128, c.rows)}, {0, std::min<Index>(128, c.columns)}}), 0);
+    }
+    if (kind_ == FaultKind::nan) fill(middle(c), std::numeric_limits<double>::quiet_NaN());
+    if (kind_ == FaultKind::bitflip && !std::exchange(flipped_, true)) flip_bit(c);
+  }
+
+  std::unique_ptr<Backend> sound_;
+  FaultKind kind_;
+  View victim_;
+  bool flipped_ = false;
+};
+
+}  // namespace
+
+Fault parse_fault(const std::string& text, Index ranks) {
+  const std::map<std::string, FaultKind> kinds{{"zero-tile", FaultKind::zero_tile},
+                                               {"bitflip", FaultKind::bitflip},
+                                               {"nan", FaultKind::nan},
+                                               {"device-error", FaultKind::device_error},
+                                               {"corrupt-message", FaultKind::corrupt_message}};
+  std::vector<std::string> names;
+  for (const auto& [name, kind] : kinds) {
+    names.push_back(name);
+    const std::string prefix = name + ":rank=";
+    if (!text.starts_with(prefix)) continue;
+    Index rank = -1;
+    const char* end = text.data() + text.size();
+    if (std::from_chars(text.data() + prefix.size(), end, rank).ptr == end && rank >= 0 &&
+        rank < ranks) {
+      return {kind, rank};
+    }
+  }
+  throw Error(Verdict::invalid,
+              formatted("--inject {} is not KIND:rank=R, with R from 0 to {} and KIND one of {}",
+                        text, ranks - 1, joined(names, ", ")));
+}
+
+std::unique_ptr<Backend> with_fault(std::unique_ptr<Backend> backend, FaultKind kind) {
+  return std::make_unique<FaultyBackend>(std::move(backend), kind);
+}
+
+void flip_bit(View matrix) {
+  *middle(matrix).data ^= std::byte{1};  // every supported machine is little-endian
+}
+
+}  // namespace rowgemm::cluster

@@ -1,0 +1,36 @@
+#pragma once
+
+// Faults put in on purpose, to prove that the checks can fail. They disturb the data at its source,
+// and the checks never learn of them.
+
+#include <memory>
+#include <string>
+
+#include "core/backend.hpp"
+
+namespace rowgemm::cluster {
+
+enum class FaultKind {
+  zero_tile,        ///< the first 128×128 entries of the rank's C become 0, every time
+  bitflip,          ///< the lowest bit of one entry flips, once
+  nan,              ///< one entry becomes NaN, every time
+  device_error,     ///< the back end reports a failure
+  corrupt_message,  ///< one bit of every panel from another node flips on arrival
+};
+
+struct Fault {
+  FaultKind kind = FaultKind::bitflip;
+  Index rank = 0;
+};
+
+/// Reads "KIND:rank=R".
+Fault parse_fault(const std::string& text, Index ranks);
+
+/// A back end that makes `backend`'s results faulty. Where `kind` is not a back end's, it is
+/// harmless.
+std::unique_ptr<Backend> with_fault(std::unique_ptr<Backend> backend, FaultKind kind);
+
+/// Flips the lowest bit of the entry in the middle.
+void flip_bit(View matrix);
+
+}  // namespace rowgemm::cluster

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "core/backend.hpp"
+#include "core/results.hpp"
+#include "cpu/host.hpp"
+#include "cuda/gpus.hpp"
+
+namespace rowgemm::cluster {
+
+/// What the user asked of one rank. Ranks may differ.
+struct PlacementOptions {
+  std::string backend = "auto";  ///< or cuda, cublas, openmp, serial, blas
+  cuda::KernelChoice gpu_kernel = cuda::KernelChoice::tuned;
+  std::string cpu_kernel = "auto";
+  Index threads = 0;  ///< 0 for OMP_NUM_THREADS, or else the rank's share of its mask
+  bool share_gpus = false;
+  Index host_bytes = 0;    ///< a cap, or 0
+  Index device_bytes = 0;  ///< a cap, or 0
+};
+
+/// Where this rank computes.
+struct Placement {
+  PlacementOptions options;
+  RankInfo self;
+  std::optional<GpuInfo> gpu;
+  cpu::Cores cores;                ///< those of its mask that its threads run on
+  Index gpu_users = 1;             ///< ranks on this rank's GPU
+  Index resident_bytes = 0;        ///< what the process held when `self.memory_bytes` was free
+  double startup_seconds = 0;      ///< spent on starting the GPU's driver
+  std::vector<RankInfo> ranks;     ///< on the root
+  std::vector<GpuInfo> gpus;       ///< on the root: each that any rank sees
+  std::vector<std::string> notes;  ///< on the root: what is left idle or shared, and the cure
+};
+
+/// Collective. Pairs ranks with GPUs, divides cores and sets this rank's OpenMP threads. With
+/// `flops`, the work ahead, "auto" leaves GPUs alone if they could not repay their start.
+Placement place(const comm::Communicator& world, const PlacementOptions& options,
+                std::optional<double> flops = {});
+
+/// Sets this rank's OpenMP threads and their cores, which `place` has done once already.
+void take_threads(const Placement& placement);
+
+std::unique_ptr<Backend> make_backend(const Placement& placement);
+
+/// The vendor's library on the same device.
+std::unique_ptr<Backend> make_peer(const Placement& placement);
+
+}  // namespace rowgemm::cluster

@@ -1,0 +1,248 @@
+#include "cluster/product.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "cluster/balance.hpp"
+#include "core/checksum.hpp"
+#include "core/text.hpp"
+#include "cpu/host.hpp"
+
+namespace rowgemm::cluster {
+namespace {
+
+/// One back end's attempts at the product.
+struct Contender {
+  Backend& backend;
+  Verifier verifier;
+  std::vector<Attempt> attempts = {};
+};
+
+class ProductRunner {
+ public:
+  ProductRunner(const Worker& worker, const Plan& plan, const Operands& operands,
+                const ProductOptions& options)
+      : worker_(worker),
+        world_(worker.world),
+        plan_(plan),
+        options_(options),
+        blocks_(world_, plan, operands),
+        stream_(world_, !plan.rows[world_.rank()].empty(),
+                panel_entries(plan.block(0).n, plan.block(0).k, plan.tiling) *
+                    element_bytes(plan.precision)) {
+    for (Backend* backend : {worker.backend.get(), worker.peer.get()}) {
+      if (backend != nullptr)
+        contenders_.push_back({*backend, {world_, options.seed, backend->exact()}});
+    }
+    if (options.fault && options.fault->kind == FaultKind::corrupt_message &&
+        options.fault->rank == world_.rank()) {
+      stream_.tamper_with(flip_bit);
+    }
+  }
+
+  Outcome run(const Progress& progress) {
+    const Workbench bench{world_, plan_, blocks_, stream_, worker_.device_bytes};
+    const std::vector<std::unique_ptr<Pinned>> pins = pin();
+    const std::unique_ptr<Method> method =
+        options_.resident ? resident(bench, *worker_.backend, options_.sustain_seconds)
+                          : host_to_host(bench);
+    const Index repeats = std::max<Index>(options_.repeats, options_.verify == "full" ? 2 : 1);
+    const auto attempts = static_cast<double>(repeats * std::ssize(contenders_));
+    double done = 0;
+    for (Index repeat = 0; repeat < repeats; ++repeat) {
+      for (Contender& contender : contenders_) {
+        // Later attempts are checked by their checksums, which miss nothing.
+        Attempt& attempt = contender.attempts.emplace_back();
+        attempt.verifier = repeat == 0 && options_.verify != "off" ? &contender.verifier : nullptr;
+        attempt.store = done == 0;
+        method->attempt(contender.backend, attempt,
+                        [&](double fraction) { progress((done + fraction) / attempts); });
+        ++done;
+      }
+    }
+    return summarise();
+  }
+
+ private:
+  std::vector<std::unique_ptr<Pinned>> pin() {
+    std::vector<std::unique_ptr<Pinned>> pins;
+    if (options_.resident) return pins;
+    if (const PanelRing* ring = stream_.ring()) {
+      pins.push_back(worker_.backend->pin(ring->memory(), ring->bytes()));
+    }
+    for (const View block : blocks_.memory()) {
+      if (!options_.pin || !worker_.placement.gpu || block.empty()) continue;
+      fill(block, 0);  // all threads fault the pages in faster than the driver's one
+      pins.push_back(worker_.backend->pin(block.data, block.rows * block.row_bytes()));
+      pinned_ = pins.back() != nullptr;
+      if (!pinned_) break;
+    }
+    return pins;
+  }
+
+  Outcome summarise() const {
+    Outcome outcome;
+    Run& run = outcome.run;
+    const Contender& ours = contenders_.front();
+    run.m = plan_.shape.m;
+    run.n = plan_.shape.n;
+    run.k = plan_.shape.k;
+    run.precision = name_of(plan_.precision);
+    run.passes = plan_.passes();
+    run.timed = options_.resident                  ? "resident"
+                : world_.max(pinned_ ? 1 : 0) != 0 ? "host-to-host, pinned"
+                                                   : "host-to-host";
+    run.checksum = checksum_text(world_.sum(ours.attempts.front().checksum));
+    run.seconds = record_times(ours, "", run.timings);
+    run.gflops = plan_.shape.flops() / run.seconds / 1e9;
+    for (const double seconds : world_.gather(worker_.placement.startup_seconds)) {
+      run.startup_seconds = std::max(run.startup_seconds, seconds);
+    }
+    run.verification = verification(ours);
+    run.ranks = world_.gather(share());
+    run.backend = names_of_workers(worker_.placement.self.backend);
+    if (contenders_.size() > 1) {
+      Peer& peer = run.peer.emplace();
+      peer.name = names_of_workers(worker_.peer->kernel_name(plan_.precision));
+      peer.seconds = record_times(contenders_.back(), "peer_", run.timings);
+      peer.gflops = plan_.shape.flops() / peer.seconds / 1e9;
+      peer.ratio = run.gflops / peer.gflops;
+    }
+
+    for (const std::vector<Finding>& each : world_.all_gather(findings())) {
+      outcome.findings.insert(outcome.findings.end(), each.begin(), each.end());
+    }
+    for (const Finding& finding : outcome.findings)
+      run.verdict = std::max(run.verdict, finding.verdict);
+    if (world_.max(stream_.ring() != nullptr && stream_.ring()->sharing_failed() ? 1 : 0) != 0) {
+      outcome.notes.emplace_back(
+          "/dev/shm is too small for a node's panels, so each rank receives its own copy of them");
+    }
+    return outcome;
+  }
+
+  /// The distinct names among the ranks with rows.
+  std::string names_of_workers(const std::string& name) const {
+    std::set<std::string> names;
+    for (const std::string& each : world_.gather(plan_.rows[world_.rank()].empty() ? "" : name)) {
+      if (!each.empty()) names.insert(each);
+    }
+    return joined({names.begin(), names.end()}, "+");
+  }
+
+  /// Adds the contender's phases to `timings`, and returns the median of the slowest rank's times.
+  double record_times(const Contender& contender, const std::string& prefix,
+                      Timings& timings) const {
+    std::vector<PhaseSeconds> own;
+    for (const Attempt& attempt : contender.attempts) own.push_back(attempt.seconds);
+    const std::vector<std::vector<PhaseSeconds>> by_rank = world_.gather(own);
+    std::vector<double> slowest(own.size());
+    for (std::size_t phase = 0; phase < phase_names.size(); ++phase) {
+      PhaseTimes times{prefix + phase_names[phase], std::vector<std::vector<double>>(own.size())};
+      for (const std::vector<PhaseSeconds>& rank : by_rank) {
+        for (std::size_t repeat = 0; repeat < own.size(); ++repeat) {
+          times.seconds[repeat].push_back(rank[repeat].seconds[phase]);
+          slowest[repeat] = std::max(slowest[repeat], rank[repeat][Phase::multiply]);
+        }
+      }
+      timings.push_back(std::move(times));
+    }
+    return world_.broadcast(std::max(median(slowest), 1e-9));
+  }
+
+  Share share() const {
+    const Range rows = plan_.rows[world_.rank()];
+    const Grid grid = rows.empty() ? Grid{} : worker_.backend->grid();
+    return {world_.rank(),
+            worker_.placement.self.backend,
+            worker_.backend->kernel_name(plan_.precision),
+            rows.begin,
+            rows.size(),
+            grid.blocks,
+            grid.threads_per_block,
+            cpu::peak_resident_bytes()};
+  }
+
+  Verification verification(const Contender& contender) const {
+    const VerifierTally& tally = contender.verifier.tally();
+    Verification total;
+    total.mode = options_.verify;
+    total.exact = world_.max(contender.backend.exact() ? 0 : 1) == 0;
+    total.samples = world_.sum(tally.samples);
+    total.rows_unchecked = divide_up(world_.sum(tally.rows_unchecked), plan_.column_parts);
+    for (const double each : world_.gather(tally.could_escape)) {
+      total.could_escape = std::max(total.could_escape, each);
+    }
+    total.products = options_.verify == "off" ? 0 : std::ssize(contender.attempts);
+    return total;
+  }
+
+  std::vector<Finding> findings() const {
+    std::vector<Finding> all;
+    for (const Contender& contender : contenders_) {
+      std::vector<Finding> found = contender.verifier.tally().findings();
+      const std::uint64_t first = contender.attempts.front().checksum;
+      const auto other = std::find_if(contender.attempts.begin(), contender.attempts.end(),
+                                      [&](const Attempt& each) { return each.checksum != first; });
+      if (other != contender.attempts.end() && options_.verify != "off") {
+        const Range rows = plan_.rows[world_.rank()];
+        found.push_back(
+            {Verdict::wrong,
+             "repeat",
+             -1,
+             {},
+             formatted("rows {} to {} of C had checksum {} the first time and {} in repeat {}",
+                       rows.begin, rows.end - 1, checksum_text(first),
+                       checksum_text(other->checksum), other - contender.attempts.begin() + 1)});
+      }
+      for (Finding& finding : found) {
+        finding.rank = world_.rank();
+        finding.host = worker_.placement.self.host;
+        finding.message = formatted(
+            "{}, kernel {}: {}", worker_.placement.gpu ? worker_.placement.gpu->uuid : "CPU",
+            contender.backend.kernel_name(plan_.precision), finding.message);
+        all.push_back(finding);
+      }
+    }
+    return all;
+  }
+
+  const Worker& worker_;
+  const comm::Communicator& world_;
+  const Plan& plan_;
+  const ProductOptions& options_;
+  Blocks blocks_;
+  PanelStream stream_;
+  std::vector<Contender> contenders_;
+  bool pinned_ = false;
+};
+
+}  // namespace
+
+Plan plan_product(const Worker& worker, const ProductOptions& options) {
+  const comm::Communicator& world = worker.world;
+  const Index spare = worker.device_bytes > 0 ? std::min(worker.host_bytes, worker.device_bytes)
+                                              : worker.host_bytes;
+  const std::vector<double> weights =
+      !options.weights.empty() ? options.weights
+                               : measure_weights(world, worker.placement, *worker.backend,
+                                                 options.shape, options.precision, spare / 2);
+  const PlanRequest request{
+      options.shape,
+      options.precision,
+      world.all_gather(Capacity{weights[world.rank()], worker.host_bytes, worker.device_bytes}),
+      options.panel_depth,
+      options.one_pass,
+      options.resident};
+  Plan plan;
+  world.together([&] { plan = make_plan(request); });
+  return plan;
+}
+
+Outcome run_product(const Worker& worker, const Plan& plan, const Operands& operands,
+                    const ProductOptions& options, const Progress& progress) {
+  take_threads(worker.placement);
+  return ProductRunner(worker, plan, operands, options).run(progress);
+}
+
+}  // namespace rowgemm::cluster

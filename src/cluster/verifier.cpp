@@ -1,0 +1,258 @@
+#include "cluster/verifier.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "cluster/verifier_size.hpp"
+#include "core/checksum.hpp"
+#include "core/float_environment.hpp"
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "core/vectorised.hpp"
+
+namespace rowgemm::cluster {
+namespace {
+
+/// One index from each tile that `range` touches, counted from the beginning of `range`.
+std::vector<Index> pick_samples(Range range, std::uint64_t key) {
+  std::vector<Index> picks;
+  for (Index tile = range.begin / sample_spacing;
+       !range.empty() && tile * sample_spacing < range.end; ++tile) {
+    const Range part = overlap(range, {tile * sample_spacing, (tile + 1) * sample_spacing});
+    picks.push_back(part.begin - range.begin + static_cast<Index>(draw(key, tile) % part.size()));
+  }
+  return picks;
+}
+
+/// Adds row·weights to `value` and |row|·magnitudes to `magnitude`, in any order.
+template <class T>
+ROWGEMM_VECTORISED void add_dot(const T* row, const double* weights, const double* magnitudes,
+                                Index length, double& value, double& magnitude) {
+  double sum = 0;
+  double size = 0;
+#pragma omp simd reduction(+ : sum, size) simdlen(16)
+  for (Index j = 0; j < length; ++j) {
+    sum += row[j] * weights[j];
+    size += std::abs(row[j]) * magnitudes[j];
+  }
+  value += sum;
+  magnitude += size;
+}
+
+/// Continues the chains of one row of A with `width` columns of B. Doubles hold the T values
+/// exactly.
+template <class T>
+ROWGEMM_VECTORISED void extend_chains(const T* a, const double* b, Index b_stride, Index depth,
+                                      Index width, double* chains, double* magnitudes) {
+  for (Index p = 0; p < depth; ++p, b += b_stride) {
+#pragma omp simd
+    for (Index j = 0; j < width; ++j) {
+      chains[j] = std::fma(a[p], static_cast<T>(b[j]), static_cast<T>(chains[j]));
+      magnitudes[j] += std::abs(a[p] * b[j]);
+    }
+  }
+}
+
+/// (1 + u)^count - 1: the most that `count` roundings in T change a term, relative to its size.
+template <class T>
+double rounding_growth(Index count) {
+  return std::expm1(static_cast<double>(count) * std::numeric_limits<T>::epsilon() / 2);
+}
+
+/// Whether a sum of terms whose magnitudes add up to `magnitude` is sure not to overflow in T.
+template <class T>
+bool is_safe(double magnitude, double growth) {
+  return magnitude * (1 + growth) < std::numeric_limits<T>::max() / 8;
+}
+
+/// The most that one operation can lose to underflow. A vendor's library may flush subnormals.
+template <class T>
+double underflow_step(bool exact) {
+  return exact ? std::numeric_limits<T>::denorm_min() : 2.0 * std::numeric_limits<T>::min();
+}
+
+template <class T>
+std::string with_bits(T value) {
+  return formatted("{} (0x{:0{}x})", value, canonical_bits(value), 2 * sizeof(T));
+}
+
+}  // namespace
+
+std::vector<Finding> VerifierTally::findings() const {
+  std::vector<Finding> found;
+  if (wrong_samples > 0) {
+    found.push_back({Verdict::wrong,
+                     "samples",
+                     -1,
+                     {},
+                     formatted("wrong bits in {} of {} recomputed: {}", wrong_samples,
+                               counted(samples, "entry", "entries"), first_wrong_sample)});
+  }
+  if (wrong_rows > 0) {
+    found.push_back({Verdict::wrong,
+                     "residual",
+                     -1,
+                     {},
+                     formatted("an error beyond rounding in {} of {}: {}", wrong_rows,
+                               counted(rows, "row"), first_wrong_row)});
+  }
+  return found;
+}
+
+Verifier::Verifier(const comm::Communicator& world, std::uint64_t seed, bool exact)
+    : world_(world), seed_(mix(seed)), exact_(exact) {}
+
+void Verifier::open(const Box& block) {
+  block_ = block;
+  depth_ = 0;
+  sample_rows_ = pick_samples(block.rows, draw(seed_, 2));
+  sample_columns_ = pick_samples(block.columns, draw(seed_, 3));
+  chains_.assign(sample_rows_.size() * sample_columns_.size(), 0);
+  chain_magnitudes_ = chains_;
+  expected_.assign(block.rows.size(), {});
+  x_.clear();
+  x_magnitudes_.clear();
+  // No entry of x is below 1/2 in magnitude, so no column of C counts for little.
+  for (Index j = block.columns.begin; j < block.columns.end; ++j) {
+    const std::uint64_t bits = draw(draw(seed_, 4), j);
+    x_magnitudes_.push_back(0.5 + static_cast<double>(bits >> 12) * 0x1p-53);
+    x_.push_back(bits % 2 == 0 ? x_magnitudes_.back() : -x_magnitudes_.back());
+  }
+}
+
+void Verifier::absorb(ConstView a, ConstView own_b, const std::vector<Range>& b_rows) {
+  with_element(a.precision, [&]<class T>(T) { absorb_as<T>(a, own_b, b_rows); });
+  depth_ += a.columns;
+}
+
+template <class T>
+void Verifier::absorb_as(ConstView a, ConstView own_b, const std::vector<Range>& b_rows) {
+  // Of each row of B its owner gives the sampled entries, then B·x and |B|·|x|.
+  const Index samples = std::ssize(sample_columns_);
+  const Index width = samples + 2;
+  const Index columns = block_.columns.size();
+  const Range own = b_rows[world_.rank()];
+  // Added to |B|·|x|, this makes the relative bound cover what B·x loses to underflow.
+  const double floor = static_cast<double>(columns) * std::numeric_limits<double>::min();
+
+  std::vector<Sum> own_sums(own.size(), {0, floor});
+#pragma omp parallel if (own.size() * columns > parallel_entries)
+  {
+    const DefaultFloatEnvironment environment;
+#pragma omp for
+    for (Index p = 0; p < own.size(); ++p) {
+      add_dot(own_b.row<T>(p), x_.data(), x_magnitudes_.data(), columns, own_sums[p].value,
+              own_sums[p].magnitude);
+    }
+  }
+
+  const DefaultFloatEnvironment widens_subnormals;
+  for (Index first = 0; first < a.columns; first += verifier_chunk_rows(columns)) {
+    const Range chunk{first, std::min(a.columns, first + verifier_chunk_rows(columns))};
+    const Range mine = overlap(own, chunk);
+    std::vector<double> figures(chunk.size() * width);
+    for (Index p = mine.begin; p < mine.end; ++p) {
+      const T* row = own_b.row<T>(p - own.begin);
+      double* out = &figures[(p - first) * width];
+      for (Index j = 0; j < samples; ++j) out[j] = row[sample_columns_[j]];
+      out[samples] = own_sums[p - own.begin].value;
+      out[samples + 1] = own_sums[p - own.begin].magnitude;
+    }
+    std::vector<Range> parts;
+    for (const Range held : b_rows) {
+      const Range part = overlap(held, chunk).shifted(-first);
+      parts.push_back({part.begin * width, part.end * width});
+    }
+    world_.share_parts(figures, parts);
+
+    std::vector<double> y(chunk.size());
+    std::vector<double> y_magnitudes(chunk.size());
+    for (Index p = 0; p < chunk.size(); ++p) {
+      y[p] = figures[p * width + samples];
+      y_magnitudes[p] = figures[p * width + samples + 1];
+    }
+#pragma omp parallel if (a.rows * chunk.size() > parallel_entries)
+    {
+      const DefaultFloatEnvironment environment;
+#pragma omp for nowait
+      for (Index i = 0; i < a.rows; ++i) {
+        add_dot(a.row<T>(i) + first, y.data(), y_magnitudes.data(), chunk.size(),
+                expected_[i].value, expected_[i].magnitude);
+      }
+#pragma omp for
+      for (Index i = 0; i < std::ssize(sample_rows_); ++i) {
+        extend_chains(a.row<T>(sample_rows_[i]) + first, figures.data(), width, chunk.size(),
+                      samples, &chains_[i * samples], &chain_magnitudes_[i * samples]);
+      }
+    }
+  }
+}
+
+void Verifier::check(ConstView c) {
+  const DefaultFloatEnvironment environment;
+  with_element(c.precision, [&]<class T>(T) {
+    check_samples<T>(c);
+    check_residual<T>(c);
+  });
+}
+
+template <class T>
+void Verifier::check_samples(ConstView c) {
+  const double growth = rounding_growth<T>(depth_ + 1) + 2 * rounding_growth<double>(depth_ + 2);
+  const double underflow = static_cast<double>(depth_) * underflow_step<T>(exact_);
+  std::size_t sample = 0;
+  for (const Index i : sample_rows_) {
+    for (const Index j : sample_columns_) {
+      const T found = c.row<T>(i)[j];
+      const auto chain = static_cast<T>(chains_[sample]);
+      const double magnitude = chain_magnitudes_[sample++];
+      if (!exact_ && !is_safe<T>(magnitude, growth)) continue;
+      ++tally_.samples;
+      const double bound = 2 * (growth * magnitude + underflow) * (1 + growth);
+      const bool right = exact_ ? canonical_bits(found) == canonical_bits(chain)
+                                : std::abs(static_cast<double>(found) - chain) <= bound;
+      if (right || tally_.wrong_samples++ > 0) continue;
+      tally_.first_wrong_sample =
+          formatted("C[{}, {}] is {} but the FMA chain gives {}", block_.rows.begin + i,
+                    block_.columns.begin + j, with_bits(found), with_bits(chain));
+    }
+  }
+}
+
+template <class T>
+void Verifier::check_residual(ConstView c) {
+  std::vector<Sum> found(c.rows);
+#pragma omp parallel if (c.rows * c.columns > parallel_entries)
+  {
+    const DefaultFloatEnvironment environment;
+#pragma omp for
+    for (Index i = 0; i < c.rows; ++i) {
+      add_dot(c.row<T>(i), x_.data(), x_magnitudes_.data(), c.columns, found[i].value,
+              found[i].magnitude);
+    }
+  }
+  // C's own rounding, then that of C·x, of A·(B·x) and of the magnitudes, which are in double.
+  const double of_product = rounding_growth<T>(depth_ + 1);
+  const double of_check = rounding_growth<double>(2 * (c.columns + depth_ + 2));
+  const double growth = (of_product + of_check * (2 + of_product)) * (1 + of_check);
+  const double underflow = 4 * static_cast<double>(c.columns + 1) *
+                           static_cast<double>(depth_ + 1) * underflow_step<T>(exact_) *
+                           (1 + growth);
+  for (Index i = 0; i < c.rows; ++i) {
+    if (!is_safe<T>(expected_[i].magnitude, growth)) {
+      ++tally_.rows_unchecked;
+      continue;
+    }
+    ++tally_.rows;
+    const double bound = growth * expected_[i].magnitude + underflow;
+    // An error shows for sure once, times the least |x|, it exceeds the bound twice over.
+    tally_.could_escape = std::max(tally_.could_escape, 4 * bound);
+    const double gap = std::abs(found[i].value - expected_[i].value);
+    if (gap <= bound || tally_.wrong_rows++ > 0) continue;
+    tally_.first_wrong_row =
+        formatted("row {} of C·x is off by {:.3g}, and rounding explains {:.3g} at most",
+                  block_.rows.begin + i, gap, bound);
+  }
+}
+
+}  // namespace rowgemm::cluster

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "core/results.hpp"
+#include "core/view.hpp"
+
+namespace rowgemm::cluster {
+
+/// What one rank's checks found.
+struct VerifierTally {
+  Index samples = 0;
+  Index wrong_samples = 0;
+  Index rows = 0;  ///< in the residual, counted once for each block of columns
+  Index wrong_rows = 0;
+  Index rows_unchecked = 0;
+  double could_escape = 0;
+  std::string first_wrong_sample;
+  std::string first_wrong_row;
+
+  /// At most one finding for each of the two checks, without rank and host.
+  std::vector<Finding> findings() const;
+};
+
+/// Checks blocks of C on the host, from B as its owners hold it and not from the panels.
+///
+/// Samples: one entry in every 128×128 tile is recomputed as the FMA chain.
+/// Residual: for a random vector x, each row of C·x is compared with that of A·(B·x), within a
+/// bound that right results cannot exceed.
+class Verifier {
+ public:
+  /// `exact` says whether C must be the FMA chain, or only within the bound for any order of sums.
+  Verifier(const comm::Communicator& world, std::uint64_t seed, bool exact);
+
+  /// Starts on this rank's next block of C.
+  void open(const Box& block);
+
+  /// Collective. Takes in the next part of k: this rank's block of A, and its own rows of B, which
+  /// are `b_rows[rank]` of that part.
+  void absorb(ConstView a, ConstView own_b, const std::vector<Range>& b_rows);
+
+  /// Compares, once all of k has been absorbed.
+  void check(ConstView c);
+
+  const VerifierTally& tally() const { return tally_; }
+
+ private:
+  /// A sum, and the sum of its terms' magnitudes.
+  struct Sum {
+    double value = 0;
+    double magnitude = 0;
+  };
+
+  template <class T>
+  void absorb_as(ConstView a, ConstView own_b, const std::vector<Range>& b_rows);
+  template <class T>
+  void check_samples(ConstView c);
+  template <class T>
+  void check_residual(ConstView c);
+
+  const comm::Communicator& world_;
+  std::uint64_t seed_;
+  bool exact_;
+  Box block_;
+  Index depth_ = 0;
+  std::vector<Index> sample_rows_;  ///< within the block
+  std::vector<Index> sample_columns_;
+  std::vector<double> chains_;  ///< by sample row, then column
+  std::vector<double> chain_magnitudes_;
+  std::vector<double> x_;
+  std::vector<double> x_magnitudes_;
+  std::vector<Sum> expected_;  ///< A·(B·x) and |A|·(|B|·|x|), by row
+  VerifierTally tally_;
+};
+
+}  // namespace rowgemm::cluster

@@ -1,0 +1,46 @@
+#include "cluster/worker.hpp"
+
+#include "core/clock.hpp"
+#include "cpu/host.hpp"
+
+namespace rowgemm::cluster {
+namespace {
+
+/// For readers' scratch space, MPI's buffers and the threads' stacks.
+constexpr Index host_margin_bytes = 24 * mib;
+/// For the driver, which needs memory of its own to load and start kernels.
+constexpr Index device_margin_bytes = 512 * mib;
+
+/// What `limit` leaves after `overhead`. A limit that the program alone nearly fills cannot be
+/// kept, and then still bounds the matrices.
+Index left_of(Index limit, Index overhead) {
+  return std::max({limit - overhead, limit / 4, Index{1}});
+}
+
+}  // namespace
+
+Worker::Worker(const comm::Communicator& ranks, Placement where, bool compare,
+               const std::optional<Fault>& fault)
+    : world(ranks), placement(std::move(where)) {
+  world.together([&] {
+    const double start = now();
+    backend = make_backend(placement);
+    placement.startup_seconds = placement.gpu ? placement.startup_seconds + now() - start : 0;
+    if (compare) peer = make_peer(placement);
+    if (fault && fault->rank == world.rank()) backend = with_fault(std::move(backend), fault->kind);
+  });
+  // Only now have all ranks that share a GPU taken their contexts out of it.
+  world.together([&] {
+    const PlacementOptions& options = placement.options;
+    const Index workspace = backend->host_workspace_bytes() + host_margin_bytes;
+    // Without a cap a twentieth stays free, for the page cache and for other processes.
+    const Index free = placement.self.memory_bytes / 20 * 19 + placement.resident_bytes;
+    host_bytes = left_of(options.host_bytes > 0 ? std::min(options.host_bytes, free) : free,
+                         cpu::resident_bytes() + workspace);
+    if (!placement.gpu) return;
+    device_bytes = left_of(backend->free_device_bytes() / placement.gpu_users, device_margin_bytes);
+    if (options.device_bytes > 0) device_bytes = std::min(device_bytes, options.device_bytes);
+  });
+}
+
+}  // namespace rowgemm::cluster

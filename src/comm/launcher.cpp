@@ -1,0 +1,107 @@
+#include "comm/launcher.hpp"
+
+#include <mpi.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "comm/request.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::comm {
+namespace {
+
+bool is_set(const char* name) {
+  return std::getenv(name) != nullptr;
+}
+
+int number_in(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? 0 : static_cast<int>(std::strtol(text, nullptr, 10));
+}
+
+/// Whether a process manager is there that this MPI can talk to.
+bool has_process_manager() {
+#ifdef OPEN_MPI
+  // Slurm's PMI-2 serves only an Open MPI built against it, which the site then says.
+  if (is_set("SLURM_STEP_ID") && !is_set("ROWGEMM_PMI2"))
+    return under_mpirun() || is_set("PMIX_RANK");
+#endif
+  return under_mpirun() || is_set("PMIX_RANK") || is_set("PMI_RANK") || is_set("PMI_FD") ||
+         is_set("PMI_CONTROL_PORT");
+}
+
+/// MPI_Init would abort in such a step, or make each task a job of its own.
+void check_slurm_step() {
+  // Batch scripts and prologs are no steps.
+  if (!is_set("SLURM_STEP_ID")) return;
+  const int tasks = number_in("SLURM_STEP_NUM_TASKS");
+  if (tasks > 1) {
+    throw Error(Verdict::invalid,
+                formatted("srun started {} tasks that MPI cannot connect: use srun --mpi=pmix "
+                          "(srun --mpi=list shows the choices), or mpirun",
+                          tasks),
+                "launch");
+  }
+  unsetenv("SLURM_STEP_ID");
+  unsetenv("SLURM_STEPID");
+}
+
+}  // namespace
+
+std::string node_name() {
+  if (const char* name = std::getenv("SLURMD_NODENAME"); name != nullptr && *name != 0) return name;
+  std::array<char, 256> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
+}
+
+int launcher_rank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (is_set(name)) return number_in(name);
+  }
+  return is_set("SLURM_STEP_ID") ? number_in("SLURM_PROCID") : 0;
+}
+
+bool under_mpirun() {
+  return is_set("OMPI_COMM_WORLD_RANK");
+}
+
+void let_first_rank_speak() {
+  if (launcher_rank() != 0) sleep(1);
+}
+
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  check(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
+  std::string version = text.data();
+  std::erase(version, '\t');
+  return version.substr(0, version.find_first_of(",\n"));
+}
+
+Session::Session() {
+  if (!has_process_manager()) {
+    check_slurm_step();
+    // Or Open MPI starts a daemon and looks for ssh, which fails where there is no PATH.
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  }
+  int provided = 0;
+  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+}
+
+void Session::finish() {
+  std::fflush(nullptr);
+  check(MPI_Barrier(MPI_COMM_WORLD), "MPI_Barrier");
+  check(MPI_Finalize(), "MPI_Finalize");
+}
+
+void Session::abort(Verdict verdict) {
+  std::fflush(nullptr);
+  // mpirun ends the rest when one rank exits, and keeps its code. srun would wait for them.
+  if (!under_mpirun()) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(verdict));
+  _exit(static_cast<int>(verdict));
+}
+
+}  // namespace rowgemm::comm

@@ -1,0 +1,41 @@
+#pragma once
+
+// Starting and ending MPI under mpirun, under srun, and alone.
+
+#include <string>
+
+#include "core/error.hpp"
+
+namespace rowgemm::comm {
+
+/// SLURMD_NODENAME where that is set, else the host's name.
+std::string node_name();
+
+/// This process's rank as its launcher's variables give it, before MPI has started. 0 when alone.
+int launcher_rank();
+
+bool under_mpirun();
+
+/// For ranks that fail without having started MPI. A launcher kills the rest when the first one
+/// exits, so all but rank 0 pause while it prints the reason.
+void let_first_rank_speak();
+
+/// The library's name and release. MPI need not have started.
+std::string mpi_version();
+
+/// MPI, from start to end.
+class Session {
+ public:
+  /// Throws, on every rank, if the launcher started tasks that cannot find each other.
+  Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// Collective. All output must be done: what is printed later can be lost.
+  void finish();
+
+  /// Ends every rank, without waiting for any.
+  [[noreturn]] static void abort(Verdict verdict);
+};
+
+}  // namespace rowgemm::comm

@@ -1,0 +1,46 @@
+#include "comm/request.hpp"
+
+#include <array>
+#include <thread>
+
+#include "core/clock.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::comm {
+
+void check(int status, std::string_view call) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  if (MPI_Error_string(status, text.data(), &length) != MPI_SUCCESS) length = 0;
+  throw Error(Verdict::error,
+              formatted("{} failed: {}", call, std::string_view(text.data(), length)), "mpi");
+}
+
+void poll_until(const std::function<bool()>& done) {
+  constexpr double busy_seconds = 2e-3;
+  // MPI moves one piece of a message per call, so each waking makes several.
+  constexpr int calls_per_waking = 8;
+  const double start = now();
+  for (Index calls = 1; !done(); ++calls) {
+    if (calls % calls_per_waking != 0) continue;
+    if (now() - start < busy_seconds) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+}
+
+bool Request::done() {
+  int finished = 0;
+  check(MPI_Test(&request_, &finished, MPI_STATUS_IGNORE), "MPI_Test");
+  return finished != 0;
+}
+
+void Request::wait() {
+  poll_until([&] { return done(); });
+}
+
+}  // namespace rowgemm::comm
