@@ -5,4 +5,25 @@ if(NOT GTest_FOUND)
 endif()
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
+# The first Python that has the modules: Debian's belong to /usr/bin/python3, which may not lead PATH.
+function(has_test_modules result python)
+  execute_process(COMMAND ${python} -c "import h5py, numpy, pytest, scipy"
+                  RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(ROWGEMM_PYTHON python3 VALIDATOR has_test_modules)
+if(NOT ROWGEMM_PYTHON)
+  message(STATUS "rowgemm: no Python with h5py, NumPy, SciPy and pytest, so the tests that need one will fail")
+endif()
+
+# Open MPI's guards against running as root, as CI does, and against more ranks than cores.
+set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+set(skipped 77)
+
+add_subdirectory(unit)
 add_subdirectory(input)
+add_subdirectory(mpi)
+add_subdirectory(cli)

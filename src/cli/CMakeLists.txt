@@ -1,0 +1,24 @@
+add_library(rowgemm_cli STATIC
+  bench.cpp
+  command_line.cpp
+  console.cpp
+  devices.cpp
+  devices_text.cpp
+  json.cpp
+  multiply.cpp
+  operand_files.cpp
+  options.cpp
+  progress.cpp
+  report.cpp
+  results_text.cpp
+  table.cpp
+)
+target_link_libraries(rowgemm_cli
+  PUBLIC rowgemm_cluster rowgemm_input rowgemm_output
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+add_executable(rowgemm main.cpp provenance.cpp)
+target_link_libraries(rowgemm PRIVATE rowgemm_cli)
+set_target_properties(rowgemm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_source_files_properties(provenance.cpp PROPERTIES COMPILE_DEFINITIONS
+  "ROWGEMM_VERSION=\"${PROJECT_VERSION}\";ROWGEMM_BUILD=\"${CMAKE_BUILD_TYPE}, ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, $<IF:$<BOOL:${HDF5_IS_PARALLEL}>,parallel,serial> HDF5 ${HDF5_VERSION}\"")

@@ -1,0 +1,158 @@
+#include <deque>
+
+#include "cli/commands.hpp"
+#include "cli/progress.hpp"
+#include "cli/results_text.hpp"
+#include "core/generator.hpp"
+#include "core/text.hpp"
+#include "io/output/result_file.hpp"
+
+namespace rowgemm::cli {
+namespace {
+
+struct Case {
+  const cluster::Worker& worker;
+  std::string backend;  ///< as asked for
+  cluster::ProductOptions product;
+  cluster::Plan plan;
+};
+
+class Bench {
+ public:
+  /// Checks and plans every case, so that a bad one is refused before any has run.
+  explicit Bench(const Job& job) : job_(job), options_(job.options) {
+    std::vector<cluster::ProductOptions> products;
+    job.world.together([&] { products = requested_products(); });
+    if (options_.output) output_.emplace(job.world, *options_.output, options_.force);
+
+    // A comparison of kernels is about the GPU, however small the product.
+    std::optional<double> flops;
+    for (const cluster::ProductOptions& product : products) {
+      if (options_.resident || options_.compare) break;
+      flops = flops.value_or(0) + product.shape.flops() * static_cast<double>(product.repeats);
+    }
+    for (const std::string& backend : options_.backends) {
+      const cluster::Worker& worker = workers_.emplace_back(
+          job.world, cluster::place(job.world, placement_options(options_, backend), flops),
+          options_.compare, products.front().fault);
+      // The table of ranks shows the first back end that uses a GPU, or else the last.
+      if (job.results.gpus.empty()) job.take(worker.placement);
+      for (const cluster::ProductOptions& product : products) {
+        cases_.push_back({worker, backend, product, cluster::plan_product(worker, product)});
+      }
+    }
+  }
+
+  void run() {
+    const bool detailed = cases_.size() <= most_detailed_runs;
+    job_.console.text(ranks_text(job_.results.ranks) + (detailed ? "" : run_heading()));
+    try {
+      for (const Case& next : cases_) {
+        if (is_too_slow(next)) continue;
+        job_.take(measure(next));
+        latest_ = &next;
+        const Run& run = job_.results.runs.back();
+        job_.console.text(detailed ? run_text(run) : run_line(run));
+        if (&next != &cases_.back()) save_so_far();
+      }
+    } catch (const comm::SharedError& error) {
+      job_.results.add(error.finding());
+      if (output_) output_->drop_matrices();
+      // With nothing to keep, and nothing to say against the hardware, an older file stays.
+      if (job_.results.runs.empty() && error.verdict() < Verdict::slow) return;
+    }
+    if (output_) output_->save(job_.results);
+  }
+
+ private:
+  std::vector<cluster::ProductOptions> requested_products() const {
+    cluster::ProductOptions product = product_options(options_, job_.world.size());
+    product.repeats = options_.repeats;
+    product.one_pass = true;
+    product.pin = !options_.pageable;
+    product.resident = options_.resident;
+    product.sustain_seconds = options_.sustain_seconds;
+    std::vector<cluster::ProductOptions> products;
+    for (const std::string& precision :
+         options_.precisions.empty() ? std::vector<std::string>{"fp64"} : options_.precisions) {
+      product.precision = parse_precision(precision);
+      for (const Shape shape : requested_shapes(options_, job_.world.size())) {
+        product.shape = shape;
+        products.push_back(product);
+      }
+    }
+    if (options_.save_matrices && products.size() * options_.backends.size() > 1) {
+      throw Error(Verdict::invalid,
+                  "--save-matrices stores one product: give one size, precision and back end");
+    }
+    return products;
+  }
+
+  /// Among several back ends, whether this one's last product says that the next would take too
+  /// long.
+  bool is_too_slow(const Case& next) const {
+    if (options_.backends.size() == 1 || latest_ == nullptr || &latest_->worker != &next.worker ||
+        latest_->product.precision != next.product.precision) {
+      return false;
+    }
+    // A product of a few milliseconds is mostly overhead, and predicts nothing.
+    const double seconds = job_.results.runs.back().seconds;
+    const double predicted = seconds * next.product.shape.flops() / latest_->product.shape.flops();
+    if (seconds < std::min(0.02, options_.time_limit_seconds) ||
+        predicted <= options_.time_limit_seconds) {
+      return false;
+    }
+    job_.results.note(
+        formatted("{} was dropped in {} after {}×{}×{}: larger products would take more than {} "
+                  "(--time-limit)",
+                  next.backend, name_of(next.product.precision), latest_->product.shape.m,
+                  latest_->product.shape.n, latest_->product.shape.k,
+                  seconds_text(options_.time_limit_seconds)));
+    return true;
+  }
+
+  cluster::Outcome measure(const Case& next) {
+    const auto [m, n, k] = next.product.shape;
+    const Precision precision = next.product.precision;
+    Generator a(options_.seed, Operand::a);
+    Generator b(options_.seed, Operand::b);
+    cluster::Operands operands{a, b};
+    if (options_.save_matrices) {
+      operands.a_copy = &output_->add_matrix("A", m, k, precision);
+      operands.b_copy = &output_->add_matrix("B", k, n, precision);
+      operands.c = &output_->add_matrix("C", m, n, precision);
+    }
+    ProgressBar bar(job_.console.speaks(), formatted("{}×{}×{} {}", m, n, k, name_of(precision)));
+    cluster::Outcome outcome =
+        cluster::run_product(next.worker, next.plan, operands, next.product, std::ref(bar));
+    outcome.run.a = outcome.run.b = formatted("generated with seed {}", options_.seed);
+    return outcome;
+  }
+
+  /// A launcher may allow a second, or no time at all, between its signal and the kill.
+  void save_so_far() {
+    if (!output_) return;
+    Results so_far = job_.results;
+    so_far.add({Verdict::incomplete,
+                "signal",
+                -1,
+                {},
+                formatted("ended after {} of {} runs", so_far.runs.size(), cases_.size())});
+    output_->save(so_far);
+  }
+
+  const Job& job_;
+  const Options& options_;
+  std::optional<io::ResultFile> output_;
+  std::deque<cluster::Worker> workers_;
+  std::vector<Case> cases_;
+  const Case* latest_ = nullptr;
+};
+
+}  // namespace
+
+void bench(const Job& job) {
+  Bench(job).run();
+}
+
+}  // namespace rowgemm::cli

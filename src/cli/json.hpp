@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/results.hpp"
+
+namespace rowgemm::cli {
+
+std::string to_json(const Results& results);
+
+/// Several files as one document: the gravest verdict, and their lists joined, each entry with the
+/// name of its `file`.
+std::string to_json(const std::vector<std::pair<std::string, Results>>& files);
+
+}  // namespace rowgemm::cli

@@ -1,0 +1,76 @@
+#include <csignal>
+#include <cstdio>
+
+#include "cli/command_line.hpp"
+#include "cli/commands.hpp"
+#include "cli/provenance.hpp"
+#include "comm/launcher.hpp"
+#include "core/stop.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::cli {
+namespace {
+
+/// Runs the command on all ranks, which end with the same verdict.
+void run_ranks(const CommandLine& line, Results& results) {
+  const comm::Communicator world(MPI_COMM_WORLD);
+  const Options& options = line.options;
+  Console console(world.is_root(), options.json);
+  try {
+    world.together([&] {
+      if (line.misuse) throw Error(*line.misuse);
+    });
+    require_same(world, shared_part(options),
+                 "has other arguments than rank 0: only the back end, its kernel, threads and "
+                 "memory may differ");
+    const Job job{world, options, results, console};
+    if (options.command == "multiply") multiply(job);
+    if (options.command == "bench") bench(job);
+    if (options.command == "devices") devices(job);
+  } catch (const comm::SharedError& error) {
+    results.add(error.finding());
+  } catch (...) {
+    // The other ranks know nothing of this, and would wait for ever.
+    Finding finding = current_error().finding();
+    finding.rank = world.rank();
+    finding.host = comm::node_name();
+    results.add(finding);
+    if (world.size() > 1) {
+      std::fputs(formatted("rowgemm: {}\n", finding_text(finding)).c_str(), stderr);
+      comm::Session::abort(finding.verdict);
+    }
+  }
+  console.close(results);
+}
+
+Verdict run(const std::vector<std::string>& arguments) {
+  const CommandLine line = parse_command_line(arguments, version_line());
+  Results results = new_results(arguments);
+  results.injected = line.options.inject;
+  Console console(comm::launcher_rank() == 0, line.options.json);
+  try {
+    if (!line.help.empty()) {
+      Console(console.speaks(), false).text(line.help);
+      return Verdict::pass;
+    }
+    if (line.options.command == "report" && !line.misuse) return report(line.options, console);
+    catch_stop_signals();
+    comm::Session session;
+    run_ranks(line, results);
+    session.finish();
+  } catch (...) {
+    results.add(current_error().finding());
+    console.close(results);
+    comm::let_first_rank_speak();
+  }
+  return results.verdict;
+}
+
+}  // namespace
+}  // namespace rowgemm::cli
+
+int main(int argc, char** argv) {
+  // A limit on file sizes should fail a write, which can be reported, and not kill the rank.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return static_cast<int>(rowgemm::cli::run({argv + 1, argv + argc}));
+}

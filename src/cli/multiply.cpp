@@ -1,0 +1,58 @@
+#include "cli/commands.hpp"
+#include "cli/operand_files.hpp"
+#include "cli/progress.hpp"
+#include "cli/results_text.hpp"
+#include "core/text.hpp"
+#include "io/output/result_file.hpp"
+
+namespace rowgemm::cli {
+
+void multiply(const Job& job) {
+  const comm::Communicator& world = job.world;
+  const Options& options = job.options;
+
+  std::optional<OperandFiles> files;
+  cluster::ProductOptions product;
+  world.together([&] {
+    product = product_options(options, world.size());
+    files.emplace(options);
+    product.shape = files->shape();
+    product.precision = files->precision();
+  });
+  require_same(world,
+               formatted("{} {} {} {}", product.shape.m, product.shape.n, product.shape.k,
+                         name_of(product.precision)),
+               "sees other operands than rank 0: put them on a file system that all nodes share");
+  io::ResultFile output(world, options.output.value(), options.force);
+
+  const cluster::Worker worker(
+      world,
+      cluster::place(world, placement_options(options, options.backends.front()),
+                     product.shape.flops()),
+      false, product.fault);
+  job.take(worker.placement);
+  const cluster::Plan plan = cluster::plan_product(worker, product);
+  cluster::Operands operands{
+      files->a(), files->b(),
+      &output.add_matrix("C", product.shape.m, product.shape.n, product.precision)};
+  // Nothing is printed until the operands have been read, since reading can still refuse them.
+  bool announced = false;
+  operands.after_read = [&](const cluster::Pass& pass) {
+    files->tally(world, pass);
+    if (!std::exchange(announced, true)) job.console.text(ranks_text(job.results.ranks));
+  };
+
+  cluster::Outcome outcome;
+  {
+    ProgressBar bar(job.console.speaks(), "multiplying");
+    outcome = cluster::run_product(worker, plan, operands, product, std::ref(bar));
+  }
+  outcome.run.a = files->a().info().name;
+  outcome.run.b = files->b().info().name;
+  job.take(outcome);
+  for (const std::string& note : files->notes()) job.results.note(note);
+  output.save(job.results);
+  job.console.text(run_text(outcome.run) + formatted("  written   {}:/C\n", *options.output));
+}
+
+}  // namespace rowgemm::cli

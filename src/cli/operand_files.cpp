@@ -1,0 +1,68 @@
+#include "cli/operand_files.hpp"
+
+#include "core/text.hpp"
+
+namespace rowgemm::cli {
+
+OperandFiles::OperandFiles(const Options& options) : fills_missing_(options.missing.has_value()) {
+  if (options.files.size() != 2) {
+    throw Error(Verdict::invalid,
+                formatted("{} takes two operands, A and B, not {}: see rowgemm {} --help",
+                          options.command, options.files.size(), options.command));
+  }
+  inputs_[0] = io::open_input(options.files[0], {options.transpose_a, false, options.missing});
+  inputs_[1] = io::open_input(options.files[1], {options.transpose_b, true, options.missing});
+  const io::InputInfo& left = a().info();
+  const io::InputInfo& right = b().info();
+  if (left.columns != right.rows) {
+    throw Error(
+        Verdict::invalid,
+        formatted("A ({}) is {}×{} but B ({}) is {}×{}: A's columns must equal B's rows", left.name,
+                  left.rows, left.columns, right.name, right.rows, right.columns),
+        "input");
+  }
+  precision_ = !options.precisions.empty()         ? parse_precision(options.precisions.front())
+               : left.fits_fp32 && right.fits_fp32 ? Precision::fp32
+                                                   : Precision::fp64;
+}
+
+void OperandFiles::tally(const comm::Communicator& world, const cluster::Pass& pass) {
+  // A is read again for every part of the columns, and B for every part of the rows.
+  const std::array<bool, 2> first_time{pass.columns.begin == 0, pass.row_part == 0};
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const io::InputCounts own = inputs_[i]->take_counts();
+    if (!first_time[i] || tallied_all_) continue;
+    counts_[i] += {world.sum(own.not_finite), world.sum(own.lost_range), world.sum(own.lost_digits),
+                   world.sum(own.missing)};
+    if (counts_[i].missing == 0 || fills_missing_) continue;
+    const bool partial =
+        !pass.first || !pass.last || pass.columns.size() < shape().n || !pass.last_rows;
+    throw comm::SharedError(
+        Verdict::invalid,
+        formatted("{} has {}{}: say what to put there with --missing VALUE",
+                  inputs_[i]->info().name, partial ? "at least " : "",
+                  counted(counts_[i].missing, "missing entry", "missing entries")),
+        "input");
+  }
+  tallied_all_ |= pass.last && pass.last_rows && pass.columns.end == shape().n;
+}
+
+std::vector<std::string> OperandFiles::notes() const {
+  std::vector<std::string> notes;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    const auto note = [&](Index count, const std::string& what) {
+      if (count == 0) return;
+      notes.push_back(formatted("{} ({}) has {} {}", i == 0 ? "A" : "B", inputs_[i]->info().name,
+                                counted(count, "entry", "entries"), what));
+    };
+    const std::string_view precision = name_of(precision_);
+    note(counts_[i].not_finite, "of NaN or infinity, which spread into C as IEEE 754 says");
+    note(counts_[i].lost_range,
+         formatted("beyond the range of {}, read as infinity or zero", precision));
+    note(counts_[i].lost_digits, formatted("with more integer digits than {} keeps", precision));
+    note(counts_[i].missing, "marked as missing, read as the value of --missing");
+  }
+  return notes;
+}
+
+}  // namespace rowgemm::cli

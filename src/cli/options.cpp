@@ -1,0 +1,58 @@
+#include "cli/options.hpp"
+
+#include "cluster/balance.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::cli {
+
+std::string shared_part(const Options& options) {
+  std::string bytes;
+  const auto add = [&](const auto&... values) { (comm::pack(values, bytes), ...); };
+  add(options.command, options.output, options.backends.size(), options.precisions, options.verify,
+      options.balance, options.panel_depth, options.inject, options.files, options.transpose_a,
+      options.transpose_b, options.missing.has_value(), options.missing.value_or(0), options.sizes,
+      options.sides, options.rows_per_rank, options.seed, options.repeats, options.save_matrices,
+      options.compare, options.resident, options.pageable, options.time_limit_seconds);
+  return bytes;
+}
+
+std::vector<Shape> requested_shapes(const Options& options, Index ranks) {
+  Shape sides = options.sides;
+  if (options.rows_per_rank > 0) sides.m = options.rows_per_rank * ranks;
+  const bool all_given = sides.m > 0 && sides.n > 0 && sides.k > 0;
+  if (options.sizes.empty() && all_given) return {sides};
+  if (options.sizes.empty() || all_given) {
+    throw Error(Verdict::invalid,
+                formatted("{} needs either --size N or all of -m, -n and -k. With --size, one or "
+                          "two of them replace its sides",
+                          options.command));
+  }
+  std::vector<Shape> shapes;
+  for (const Index size : options.sizes) {
+    shapes.push_back(
+        {sides.m > 0 ? sides.m : size, sides.n > 0 ? sides.n : size, sides.k > 0 ? sides.k : size});
+  }
+  return shapes;
+}
+
+cluster::PlacementOptions placement_options(const Options& options, const std::string& backend) {
+  cluster::PlacementOptions placement = options.placement;
+  const std::string& kernel = backend == "textbook" ? backend : options.gpu_kernel;
+  placement.backend = backend == "textbook" ? "cuda" : backend;
+  placement.gpu_kernel = kernel == "textbook"   ? cuda::KernelChoice::textbook
+                         : kernel == "portable" ? cuda::KernelChoice::portable
+                                                : cuda::KernelChoice::tuned;
+  return placement;
+}
+
+cluster::ProductOptions product_options(const Options& options, Index ranks) {
+  cluster::ProductOptions product;
+  product.verify = options.verify;
+  product.seed = options.seed;
+  product.weights = cluster::parse_balance(options.balance, ranks);
+  product.panel_depth = options.panel_depth;
+  if (!options.inject.empty()) product.fault = cluster::parse_fault(options.inject, ranks);
+  return product;
+}
+
+}  // namespace rowgemm::cli

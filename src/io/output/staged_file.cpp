@@ -1,0 +1,111 @@
+#include "io/output/staged_file.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <random>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/output/descriptor.hpp"
+
+namespace rowgemm::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A link is written through, as other programs do, and not replaced.
+fs::path resolved(fs::path path) {
+  std::error_code ignored;
+  for (int links = 0; links < 40 && fs::is_symlink(path, ignored); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, ignored);
+  }
+  return fs::absolute(path, ignored);
+}
+
+/// Renames, but fails with EEXIST where that would replace a file.
+bool rename_if_free(const fs::path& from, const fs::path& to) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  if (errno == EEXIST) return false;
+  // NFS and Lustre lack that flag.
+  if (access(to.c_str(), F_OK) != 0) return std::rename(from.c_str(), to.c_str()) == 0;
+  errno = EEXIST;
+  return false;
+}
+
+}  // namespace
+
+StagedFile::StagedFile(const std::string& name, bool replace)
+    : name_(name), replace_(replace), target_(resolved(name)) {
+  if (name.empty()) throw Error(Verdict::invalid, "the output's name is empty", "output");
+  std::error_code error;
+  const fs::file_status status = fs::status(target_, error);
+  if (status.type() == fs::file_type::none) fail(error.value());
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    throw Error(Verdict::invalid,
+                formatted("cannot write {}: it is {}. Give the name of a file", name,
+                          fs::is_directory(status) ? "a folder" : "a device or a pipe"),
+                "output");
+  }
+  if (fs::exists(status) && !replace) {
+    throw Error(Verdict::invalid,
+                formatted("{} exists: choose another name, or replace it with --force", name),
+                "output");
+  }
+  if (fs::exists(status) && access(target_.c_str(), W_OK) != 0) fail(errno);
+
+  // A name has at most 255 bytes.
+  temporary_ = target_.parent_path() / formatted("{}.partial-{:08x}",
+                                                 target_.filename().string().substr(0, 230),
+                                                 std::random_device()());
+  if (Descriptor(temporary_, O_WRONLY | O_CREAT | O_EXCL) < 0) fail(errno);
+  if (fs::exists(status)) fs::permissions(temporary_, status.permissions(), error);
+}
+
+StagedFile::~StagedFile() {
+  if (!keep_) unlink(temporary_.c_str());
+}
+
+void StagedFile::fail(int error) const {
+  const std::string cause = error == ENOENT ? "its folder does not exist" : std::strerror(error);
+  throw Error(Verdict::invalid, formatted("cannot write {}: {}", name_, cause), "output");
+}
+
+void StagedFile::require_space(Index bytes) const {
+  std::error_code error;
+  const fs::space_info space = fs::space(temporary_, error);
+  if (error || space.capacity == 0 || space.available >= static_cast<std::uintmax_t>(bytes)) return;
+  throw Error(Verdict::invalid,
+              formatted("cannot write {}: it needs {}, and its file system has {} free", name_,
+                        bytes_text(bytes), bytes_text(static_cast<Index>(space.available))),
+              "output");
+}
+
+void StagedFile::reserve() const {
+  const Descriptor file(temporary_, O_WRONLY);
+  if (file < 0) fail(errno);
+  // Not posix_fallocate, which would write every block where the call is not supported.
+  if (fallocate(file, 0, 0, lseek(file, 0, SEEK_END)) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
+    fail(errno);
+  }
+}
+
+void StagedFile::publish() {
+  // An older file is given up only for one that has reached the disk.
+  if (replace_ && access(target_.c_str(), F_OK) == 0) {
+    const Descriptor file(temporary_, O_WRONLY);
+    if (file < 0 || (fsync(file) != 0 && errno != EINVAL)) fail(errno);
+  }
+  keep_ = true;
+  if (replace_ ? std::rename(temporary_.c_str(), target_.c_str()) == 0
+               : rename_if_free(temporary_, target_)) {
+    return;
+  }
+  throw Error(Verdict::invalid,
+              formatted("cannot name the result {}: {}. It is complete, and kept as {}", name_,
+                        std::strerror(errno), temporary()),
+              "output");
+}
+
+}  // namespace rowgemm::io

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "core/shape.hpp"
+
+namespace rowgemm::io {
+
+/// A file that is written under a temporary name beside its own, and so appears under its own name
+/// complete or not at all.
+class StagedFile {
+ public:
+  /// Throws if the name is taken and not to be replaced, or if the folder cannot be written.
+  StagedFile(const std::string& name, bool replace);
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+  /// Removes the temporary file, unless it was published.
+  ~StagedFile();
+
+  /// Absolute, so that other ranks find it from any folder.
+  std::string temporary() const { return temporary_.string(); }
+
+  /// Throws unless the file system has this much free.
+  void require_space(Index bytes) const;
+  /// Takes the disk space for the file's present size, where the file system can.
+  void reserve() const;
+
+  void publish();
+
+ private:
+  [[noreturn]] void fail(int error) const;
+
+  std::string name_;
+  bool replace_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  bool keep_ = false;
+};
+
+}  // namespace rowgemm::io

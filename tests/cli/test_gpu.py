@@ -1,0 +1,62 @@
+import pytest
+
+from program import (assert_agrees_with_numpy, load, random_matrix, refusal, run, run_json, save)
+from real_files import PLAIN_HDF5, check_sample
+
+ALL_ON_GPU = ["--backend", "cuda", "--share-gpus"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def gpu():
+    gpus = run_json("devices")["gpus"]
+    if not gpus:
+        pytest.skip("no GPU")
+    return gpus[0]
+
+
+@pytest.fixture(autouse=True)
+def only_one_gpu(gpu, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpu["uuid"])
+
+
+def test_devices_describes_the_gpu_and_pairs_it_with_one_rank(gpu):
+    assert all(value for name, value in gpu.items() if name not in ("ordinal", "driver_version"))
+    assert gpu["warps_per_sm"] * 32 == gpu["threads_per_sm"]
+    ranks = run_json("devices", ranks=2)["ranks"]
+    assert [(rank["backend"], rank["gpu_uuid"]) for rank in ranks] == \
+        [("cuda", gpu["uuid"]), ("openmp", "")]
+    assert "--share-gpus" in ranks[1]["reason"]
+
+
+def test_cuda_is_refused_for_a_rank_without_a_gpu():
+    assert "rank 1 on " in refusal("bench", "--size", 8, "--backend", "cuda", ranks=2)
+
+
+def test_a_gpu_rank_and_two_cpu_ranks_give_the_serial_checksum():
+    arguments = ["bench", "-m", 1000, "-n", 900, "-k", 1100, "--precision", "fp64,fp32",
+                 "--repeat", 1]
+    mixed = run_json(*arguments, "--compare", "--balance", "equal", ranks=3)["runs"]
+    assert [share["backend"] for share in mixed[0]["ranks"]] == ["cuda", "openmp", "openmp"]
+    assert all(share["rows"] >= 333 for share in mixed[0]["ranks"])
+    serial = run_json(*arguments, "--backend", "serial")["runs"]
+    assert [each["checksum"] for each in mixed] == [each["checksum"] for each in serial]
+
+
+@pytest.mark.parametrize("dtype, backend", [("f8", "cuda"), ("f4", "cuda"), ("f8", "cublas")])
+def test_files_agree_with_numpy(dtype, backend):
+    a, b = random_matrix(1201, 700, dtype), random_matrix(700, 1333, dtype, seed=2)
+    result = run_json("multiply", save("a.h5", a=a), save("b.h5", b=b), "-o", "c.h5",
+                      "--backend", backend, "--share-gpus", ranks=3)
+    assert result["runs"][0]["backend"] == backend
+    assert_agrees_with_numpy(load("c.h5"), a, b)
+
+
+@pytest.mark.parametrize("operand", PLAIN_HDF5)
+def test_real_files_agree_with_numpy(operand):
+    assert check_sample(operand, *ALL_ON_GPU)["runs"][0]["backend"] == "cuda"
+
+
+def test_one_zeroed_fp32_tile_at_k_16384_is_wrong_and_names_the_gpu(gpu):
+    done = run("bench", "-m", 1024, "-n", 1024, "-k", 16384, "--precision", "fp32", "--backend",
+               "cuda", "--inject", "zero-tile:rank=0", code=13)
+    assert gpu["uuid"] in done.stdout

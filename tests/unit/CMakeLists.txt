@@ -1,0 +1,8 @@
+add_executable(unit_tests
+  core_test.cpp
+  cpu_test.cpp
+  placement_test.cpp
+  plan_test.cpp
+)
+target_link_libraries(unit_tests PRIVATE rowgemm_cluster GTest::gmock GTest::gtest_main)
+add_test(NAME unit COMMAND unit_tests)
