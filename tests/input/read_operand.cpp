@@ -64,7 +64,8 @@ void read_operand(const std::string& operand, const Settings& settings) {
       {"missing", counts.missing},
       {"seconds", seconds},
   };
-  std::cout << report << '\n';
+  // A name need not be UTF-8.
+  std::cout << report.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << '\n';
 }
 
 }  // namespace

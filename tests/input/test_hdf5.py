@@ -203,4 +203,4 @@ def test_a_damaged_chunk_is_refused(reader):
     content = bytearray(Path("a.h5").read_bytes())
     content[offset + 9] ^= 1
     Path("a.h5").write_bytes(content)
-    reader.refusal("a.h5", "rows 0 to 2", "checksum")
+    reader.refusal("a.h5", "cannot read stored rows 0 to 2")
