@@ -8,9 +8,11 @@ add_library(rowgemm_cli STATIC
   multiply.cpp
   operand_files.cpp
   options.cpp
+  plan.cpp
   progress.cpp
   report.cpp
   results_text.cpp
+  speedups.cpp
   table.cpp
 )
 target_link_libraries(rowgemm_cli

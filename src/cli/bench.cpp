@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/results_text.hpp"
+#include "cli/speedups.hpp"
 #include "core/generator.hpp"
 #include "core/text.hpp"
 #include "io/output/result_file.hpp"
@@ -50,6 +51,7 @@ class Bench {
       for (const Case& next : cases_) {
         if (is_too_slow(next)) continue;
         job_.take(measure(next));
+        job_.results.break_even = find_break_even(job_.results.runs);
         latest_ = &next;
         const Run& run = job_.results.runs.back();
         job_.console.text(detailed ? run_text(run) : run_line(run));
@@ -85,6 +87,11 @@ class Bench {
       throw Error(Verdict::invalid,
                   "--save-matrices stores one product: give one size, precision and back end");
     }
+    if (options_.output && io::holds_only_c(*options_.output)) {
+      throw Error(
+          Verdict::invalid,
+          formatted("bench writes HDF5, so its output cannot be called {}", *options_.output));
+    }
     return products;
   }
 
@@ -103,10 +110,9 @@ class Bench {
       return false;
     }
     job_.results.note(
-        formatted("{} was dropped in {} after {}×{}×{}: larger products would take more than {} "
+        formatted("{} was dropped in {} after {}: larger products would take more than {} "
                   "(--time-limit)",
-                  next.backend, name_of(next.product.precision), latest_->product.shape.m,
-                  latest_->product.shape.n, latest_->product.shape.k,
+                  next.backend, name_of(next.product.precision), shape_text(latest_->product.shape),
                   seconds_text(options_.time_limit_seconds)));
     return true;
   }
@@ -118,9 +124,9 @@ class Bench {
     Generator b(options_.seed, Operand::b);
     cluster::Operands operands{a, b};
     if (options_.save_matrices) {
-      operands.a_copy = &output_->add_matrix("A", m, k, precision);
-      operands.b_copy = &output_->add_matrix("B", k, n, precision);
-      operands.c = &output_->add_matrix("C", m, n, precision);
+      operands.a_copy = &output_->add_matrix({"A", m, k, precision, options_.compress});
+      operands.b_copy = &output_->add_matrix({"B", k, n, precision, options_.compress});
+      operands.c = &output_->add_matrix({"C", m, n, precision, options_.compress});
     }
     ProgressBar bar(job_.console.speaks(), formatted("{}×{}×{} {}", m, n, k, name_of(precision)));
     cluster::Outcome outcome =

@@ -186,7 +186,12 @@ void declare_multiply(CLI::App& app, Options& options) {
   multiply.command()
       .add_option("operands", options.files, "Each is FILE or FILE:/dataset")
       ->type_name("A B");
-  multiply.output("Where C and the timings go")->required();
+  multiply
+      .output(
+          "Where C and the timings go. C.npy and C.mat hold C, with the timings in C.npy.h5 or "
+          "C.mat.h5")
+      ->required();
+  multiply.command().add_flag("--compress", options.compress, "Store C chunked and deflated");
   multiply.operands();
   multiply.cutting(false, "fp32 if both inputs are fp32 or narrower, else fp64");
   multiply.placement(false);
@@ -219,11 +224,52 @@ void declare_bench(CLI::App& app, Options& options) {
   bench.quantity("--time-limit", "TIME", options.time_limit_seconds, parse_seconds,
                  "Drop one of several back ends once a product would take longer (default: 5s)");
   CLI::Option* output = bench.output("Where the results go");
-  command.add_flag("--save-matrices", options.save_matrices, "Also store A, B and C")
-      ->needs(output);
+  CLI::Option* save =
+      command.add_flag("--save-matrices", options.save_matrices, "Also store A, B and C")
+          ->needs(output);
+  command.add_flag("--compress", options.compress, "Store them chunked and deflated")->needs(save);
   bench.cutting(true, "fp64");
   bench.placement(true);
   bench.checking();
+}
+
+void declare_plan(CLI::App& app, Options& options) {
+  Declarer plan(
+      app, options, "plan", "Predict rows, memory, disk and time, without running",
+      "  rowgemm plan a.h5 b.h5 --host-memory 8GiB\n"
+      "  rowgemm plan --size 200000 --ranks 64 --ranks-per-node 4 --device-rate 54TFLOP/s");
+  plan.command()
+      .add_option("operands", options.files, "Two files, in place of a size")
+      ->type_name("A B");
+  plan.shape();
+  plan.count("--ranks", options.ranks, 1'000'000, "Default: 1");
+  plan.count("--ranks-per-node", options.rates.ranks_per_node, 1'000'000,
+             "Default: what this node would hold if the rate is measured, else 1");
+  plan.choices("--backend", options.backends, {"auto", "cuda", "openmp"}, false,
+               "The kind of rank. auto is this node's, or cuda if the rate is given");
+  plan.quantity("--device-rate", "RATE", options.rates.device_gflops, parse_gflops,
+                "One rank's kernel, such as 54TFLOP/s (default: measured here)");
+  plan.quantity("--fp32-rate", "RATE", options.rates.fp32_gflops, parse_gflops,
+                "The same in fp32, to hear what that would save");
+  plan.quantity("--link-rate", "RATE", options.rates.link_gbs, parse_gbs,
+                "Host to GPU (default: 54GB/s)");
+  plan.quantity("--network-rate", "RATE", options.rates.network_gbs, parse_gbs,
+                "Into a node (default: 25GB/s)");
+  plan.operands();
+  plan.cutting(false, "as multiply's for files, else fp64");
+  plan.command()
+      .get_option("--host-memory")
+      ->description("Per rank, for matrices (default: no limit)");
+}
+
+void declare_report(CLI::App& app, Options& options) {
+  Declarer report(app, options, "report", "Show stored runs again",
+                  "  rowgemm report c.h5 --check\n  rowgemm report *.h5 --json");
+  CLI::App& command = report.command();
+  command.add_option("files", options.files, "Files that multiply or bench wrote")
+      ->type_name("OUT.h5")
+      ->required();
+  command.add_flag("--check", options.check, "Read C back and compare it with its stored checksum");
 }
 
 void declare(CLI::App& app, Options& options) {
@@ -232,12 +278,8 @@ void declare(CLI::App& app, Options& options) {
   Declarer(app, options, "devices", "Show what each rank finds and would use",
            "  rowgemm devices\n  srun --nodes=2 --ntasks-per-node=4 rowgemm devices --json")
       .placement(false);
-  Declarer(app, options, "report", "Show stored runs again",
-           "  rowgemm report c.h5\n  rowgemm report *.h5 --json")
-      .command()
-      .add_option("files", options.files, "Files that multiply or bench wrote")
-      ->type_name("OUT.h5")
-      ->required();
+  declare_plan(app, options);
+  declare_report(app, options);
 }
 
 /// Our own words for what CLI11 did not recognise, which is the likely cause of any other

@@ -33,7 +33,9 @@ void multiply(const Job& job);
 void bench(const Job& job);
 void devices(const Job& job);
 
-/// Needs no MPI. Returns the gravest stored verdict.
+// These two need no MPI.
+void plan(const Options& options, Console& console);
+/// Returns the gravest stored verdict.
 Verdict report(const Options& options, Console& console);
 
 }  // namespace rowgemm::cli

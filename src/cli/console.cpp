@@ -17,8 +17,8 @@ void print(std::FILE* stream, const std::string& text) {
 }  // namespace
 
 std::string finding_text(const Finding& finding) {
-  if (finding.rank < 0) return finding.message;
-  return formatted("rank {} on {}: {}", finding.rank, finding.host, finding.message);
+  if (finding.rank < 0) return printable(finding.message);
+  return printable(formatted("rank {} on {}: {}", finding.rank, finding.host, finding.message));
 }
 
 void Console::text(const std::string& lines) const {

@@ -37,7 +37,7 @@ std::string gpu_text(const GpuInfo& gpu, const std::vector<RankInfo>& ranks) {
                              gpu.driver_cuda_version, gpu.runtime_version)},
       {"used by", users.empty() ? "no rank" : "rank " + ranges_text(users)},
   };
-  return formatted("\n{} on {}\n{}", gpu.name, gpu.host, table_text(rows, "  "));
+  return formatted("\n{} on {}\n{}", gpu.name, printable(gpu.host), table_text(rows, "  "));
 }
 
 }  // namespace

@@ -48,6 +48,10 @@ std::string to_json(const Results& results) {
   return dump(encode(results));
 }
 
+std::string to_json(const cluster::Forecast& forecast) {
+  return dump(encode(forecast));
+}
+
 std::string to_json(const std::vector<std::pair<std::string, Results>>& files) {
   Verdict verdict = Verdict::pass;
   Json joined{{"verdict", nullptr}};

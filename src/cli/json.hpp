@@ -4,11 +4,14 @@
 #include <utility>
 #include <vector>
 
+#include "cluster/forecast.hpp"
 #include "core/results.hpp"
 
 namespace rowgemm::cli {
 
 std::string to_json(const Results& results);
+
+std::string to_json(const cluster::Forecast& forecast);
 
 /// Several files as one document: the gravest verdict, and their lists joined, each entry with the
 /// name of its `file`.

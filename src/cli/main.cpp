@@ -54,6 +54,10 @@ Verdict run(const std::vector<std::string>& arguments) {
       return Verdict::pass;
     }
     if (line.options.command == "report" && !line.misuse) return report(line.options, console);
+    if (line.options.command == "plan" && !line.misuse) {
+      plan(line.options, console);
+      return Verdict::pass;
+    }
     catch_stop_signals();
     comm::Session session;
     run_ranks(line, results);

@@ -32,9 +32,9 @@ void multiply(const Job& job) {
       false, product.fault);
   job.take(worker.placement);
   const cluster::Plan plan = cluster::plan_product(worker, product);
-  cluster::Operands operands{
-      files->a(), files->b(),
-      &output.add_matrix("C", product.shape.m, product.shape.n, product.precision)};
+  cluster::Operands operands{files->a(), files->b(),
+                             &output.add_matrix({"C", product.shape.m, product.shape.n,
+                                                 product.precision, options.compress})};
   // Nothing is printed until the operands have been read, since reading can still refuse them.
   bool announced = false;
   operands.after_read = [&](const cluster::Pass& pass) {
@@ -52,7 +52,11 @@ void multiply(const Job& job) {
   job.take(outcome);
   for (const std::string& note : files->notes()) job.results.note(note);
   output.save(job.results);
-  job.console.text(run_text(outcome.run) + formatted("  written   {}:/C\n", *options.output));
+  const std::string& name = *options.output;
+  const std::string written =
+      io::holds_only_c(name) ? formatted("{}, with the timings in {}", name, io::results_name(name))
+                             : name + ":/C";
+  job.console.text(run_text(outcome.run) + formatted("  written   {}\n", printable(written)));
 }
 
 }  // namespace rowgemm::cli

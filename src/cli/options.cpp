@@ -8,11 +8,12 @@ namespace rowgemm::cli {
 std::string shared_part(const Options& options) {
   std::string bytes;
   const auto add = [&](const auto&... values) { (comm::pack(values, bytes), ...); };
-  add(options.command, options.output, options.backends.size(), options.precisions, options.verify,
-      options.balance, options.panel_depth, options.inject, options.files, options.transpose_a,
-      options.transpose_b, options.missing.has_value(), options.missing.value_or(0), options.sizes,
-      options.sides, options.rows_per_rank, options.seed, options.repeats, options.save_matrices,
-      options.compare, options.resident, options.pageable, options.time_limit_seconds);
+  add(options.command, options.output, options.compress, options.backends.size(),
+      options.precisions, options.verify, options.balance, options.panel_depth, options.inject,
+      options.files, options.transpose_a, options.transpose_b, options.missing.has_value(),
+      options.missing.value_or(0), options.sizes, options.sides, options.rows_per_rank,
+      options.seed, options.repeats, options.save_matrices, options.compare, options.resident,
+      options.pageable, options.time_limit_seconds);
   return bytes;
 }
 

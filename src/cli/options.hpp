@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cluster/forecast.hpp"
 #include "cluster/product.hpp"
 
 namespace rowgemm::cli {
@@ -15,6 +16,7 @@ struct Options {
   bool json = false;
   std::optional<std::string> output;
   bool force = false;
+  bool compress = false;
 
   // These three may differ between ranks.
   std::vector<std::string> backends{"auto"};
@@ -45,6 +47,13 @@ struct Options {
   bool pageable = false;
   double sustain_seconds = 3;
   double time_limit_seconds = 5;
+
+  // plan
+  Index ranks = 1;
+  cluster::Rates rates{.ranks_per_node = 0};
+
+  // report
+  bool check = false;
 };
 
 /// All that ranks must agree on, as text.

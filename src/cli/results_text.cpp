@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/console.hpp"
+#include "cli/speedups.hpp"
 #include "cli/table.hpp"
 #include "core/text.hpp"
 
@@ -93,11 +94,6 @@ std::string escape_text(const Verification& done, Index rows) {
   return text;
 }
 
-std::string shape_text(const Run& run) {
-  return run.m == run.n && run.n == run.k ? std::to_string(run.m)
-                                          : formatted("{}×{}×{}", run.m, run.n, run.k);
-}
-
 std::string line_text(const Row& row) {
   return row_text(row, {7, 9, 7, 9, 14, 12, 16, 7, 1});
 }
@@ -110,14 +106,8 @@ std::string ranks_text(const std::vector<RankInfo>& ranks) {
   Index first = 0;
   for (const RankInfo& rank : ranks) {
     hosts.insert(rank.host);
-    Row row{std::to_string(rank.rank),    rank.host,  rank.backend, rank.device,
-            std::to_string(rank.threads), rank.reason};
-    if (rows.size() > 1 && std::equal(row.begin() + 1, row.end(), rows.back().begin() + 1)) {
-      rows.back().front() = formatted("{}-{}", first, rank.rank);
-    } else {
-      rows.push_back(row);
-      first = rank.rank;
-    }
+    append_rank(rows, first, rank.rank,
+                {rank.host, rank.backend, rank.device, std::to_string(rank.threads), rank.reason});
   }
   const std::string more = more_text(rows.size() - 1, "lines");
   rows.resize(std::min(rows.size(), most_lines + 1));
@@ -149,8 +139,9 @@ std::string run_line(const Run& run) {
                                  [](const Share& share) { return share.rows > 0; });
   std::string kernel = busy == run.ranks.end() ? "" : kernel_text(*busy);
   if (run.peer) kernel += formatted(", {:.3f} times {}", run.peer->ratio, run.peer->name);
-  return line_text({shape_text(run), run.precision, run.backend, seconds_text(run.seconds),
-                    rate_text(run.gflops), run.timed.substr(0, run.timed.find(',')), run.checksum,
+  return line_text({shape_text({run.m, run.n, run.k}), run.precision, run.backend,
+                    seconds_text(run.seconds), rate_text(run.gflops),
+                    run.timed.substr(0, run.timed.find(',')), run.checksum,
                     std::string(name_of(run.verdict)), kernel});
 }
 
@@ -163,7 +154,8 @@ std::string closing_text(const Results& results) {
                   checked_text(last.verification), escape_text(last.verification, last.m));
     if (last.verification.mode == "off") text = "\nNo run was checked (--verify off).\n\n";
   }
-  for (const std::string& note : results.notes) text += formatted("note: {}\n", note);
+  text += speedups_text(results);
+  for (const std::string& note : results.notes) text += formatted("note: {}\n", printable(note));
   for (std::size_t i = 0; i < std::min(results.findings.size(), most_lines); ++i) {
     text += formatted("{}: {}\n", name_of(results.findings[i].verdict),
                       finding_text(results.findings[i]));

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace rowgemm::cli {
 namespace {
 
 /// In characters, not in UTF-8's bytes.
-std::size_t width_of(const std::string& text) {
+std::size_t width_of(const std::string& cell) {
+  const std::string text = printable(cell);
   return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
@@ -17,9 +20,19 @@ std::string row_text(const Row& row, const std::vector<std::size_t>& widths) {
   for (std::size_t column = 0; column < row.size(); ++column) {
     if (widths[column] == 0) continue;
     const std::size_t width = width_of(row[column]);
-    line += row[column] + std::string(std::max(widths[column], width) - width + 2, ' ');
+    line += printable(row[column]) + std::string(std::max(widths[column], width) - width + 2, ' ');
   }
   return line.erase(line.find_last_not_of(' ') + 1) + "\n";
+}
+
+void append_rank(std::vector<Row>& rows, Index& first, Index rank, Row cells) {
+  if (rows.size() > 1 && std::equal(cells.begin(), cells.end(), rows.back().begin() + 1)) {
+    rows.back().front() = formatted("{}-{}", first, rank);
+    return;
+  }
+  first = rank;
+  cells.insert(cells.begin(), std::to_string(rank));
+  rows.push_back(std::move(cells));
 }
 
 std::string table_text(const std::vector<Row>& rows, const std::string& indent) {

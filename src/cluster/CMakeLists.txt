@@ -2,6 +2,7 @@ add_library(rowgemm_cluster STATIC
   balance.cpp
   blocks.cpp
   faults.cpp
+  forecast.cpp
   host_to_host.cpp
   pairing.cpp
   panel_ring.cpp

@@ -23,17 +23,32 @@ double sum_of(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
-std::unique_ptr<Resident> prepare_trial(Backend& backend, Shape trial, Precision precision) {
-  std::unique_ptr<Resident> product = backend.resident(trial, precision);
-  const HostMatrix values(std::max(trial.m, trial.n), trial.k, precision);
-  Generator(0, Operand::a).read({{0, values.view().rows}, {0, trial.k}}, values.view());
-  product->load_a(values.reshaped(trial.m, trial.k));
-  product->load_b({0, trial.k}, values.reshaped(trial.k, trial.n));
-  product->run(1, keep_going);
-  return product;
+}  // namespace
+
+SpeedTrial::SpeedTrial(Backend& backend, Shape product, Precision precision, Index threads,
+                       Index spare_bytes)
+    : shape_{std::min(product.m, threads == 0 ? 4096 : 256 * threads),
+             std::min<Index>(product.n, 4096),
+             std::min<Index>(product.k, threads == 0 ? 1024 : 384)} {
+  auto& [m, n, k] = shape_;
+  while (8 * (m * n + 2 * k * (m + n)) > spare_bytes && m * n * k > 1) {
+    shape_ = {divide_up(m, 2), divide_up(n, 2), divide_up(k, 2)};
+  }
+  product_ = backend.resident(shape_, precision);
+  const HostMatrix values(std::max(m, n), k, precision);
+  Generator(0, Operand::a).read({{0, values.view().rows}, {0, k}}, values.view());
+  product_->load_a(values.reshaped(m, k));
+  product_->load_b({0, k}, values.reshaped(k, n));
+  product_->run(1, keep_going);
 }
 
-}  // namespace
+double SpeedTrial::flops_per_second() {
+  std::vector<double> rates;
+  for (const double start = now(); now() - start < trial_seconds;) {
+    rates.push_back(shape_.flops() / std::max(1e-9, product_->run(1, keep_going)));
+  }
+  return median(rates);
+}
 
 std::vector<double> parse_balance(const std::string& text, Index ranks) {
   if (text == "auto") return {};
@@ -82,23 +97,14 @@ std::vector<double> measure_weights(const comm::Communicator& world, const Place
     return std::vector<double>(world.size(), 1);
   }
 
-  // Shaped like one step of the real product, with rows in proportion to the rank's strength.
-  Shape trial{std::min(shape.m, placement.gpu ? 4096 : 256 * self.threads),
-              std::min<Index>(shape.n, 4096), std::min<Index>(shape.k, placement.gpu ? 1024 : 384)};
-  const auto bytes = [&] { return 8 * (trial.m * trial.n + 2 * trial.k * (trial.m + trial.n)); };
-  while (bytes() > spare_bytes && trial.m * trial.n * trial.k > 1) {
-    trial = {divide_up(trial.m, 2), divide_up(trial.n, 2), divide_up(trial.k, 2)};
-  }
-  std::unique_ptr<Resident> product;
-  world.together([&] { product = prepare_trial(backend, trial, precision); });
-  std::vector<double> rates;
+  std::optional<SpeedTrial> trial;
   world.together([&] {
-    for (const double start = now(); now() - start < trial_seconds;) {
-      rates.push_back(trial.flops() / std::max(1e-9, product->run(1, keep_going)));
-    }
+    trial.emplace(backend, shape, precision, placement.gpu ? 0 : self.threads, spare_bytes);
   });
+  double own = 0;
+  world.together([&] { own = trial->flops_per_second(); });
 
-  std::vector<double> speeds = world.all_gather(median(rates));
+  std::vector<double> speeds = world.all_gather(own);
   std::map<std::string, std::vector<double>> by_kind;
   for (int rank = 0; rank < world.size(); ++rank) by_kind[kinds[rank]].push_back(speeds[rank]);
   for (auto& [kind, measured] : by_kind) measured = {median(measured)};

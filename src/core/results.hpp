@@ -208,6 +208,23 @@ struct Run {
   }
 };
 
+/// The least measured sizes from which a GPU back end stays ahead of the best CPU one, or 0.
+struct BreakEven {
+  std::string precision;
+  std::string backend;
+  Index kernel = 0;
+  Index with_copies = 0;
+  Index with_startup = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("precision", self.precision);
+    visit("backend", self.backend);
+    visit("kernel", self.kernel, "1");
+    visit("with_copies", self.with_copies, "1");
+    visit("with_startup", self.with_startup, "1");
+  }
+};
+
 struct Results {
   Verdict verdict = Verdict::pass;
   std::string command;
@@ -219,6 +236,7 @@ struct Results {
   std::vector<RankInfo> ranks;
   std::vector<GpuInfo> gpus;
   std::vector<Run> runs;
+  std::vector<BreakEven> break_even;
   std::vector<Finding> findings;
   std::vector<std::string> notes;  ///< advice and warnings that leave the verdict alone
 
@@ -238,6 +256,7 @@ struct Results {
     visit("ranks", self.ranks);
     visit("gpus", self.gpus);
     visit("runs", self.runs);
+    visit("break_even", self.break_even);
     visit("findings", self.findings);
     visit("notes", self.notes);
   }

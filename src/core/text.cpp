@@ -33,6 +33,15 @@ std::optional<double> parse_quantity(std::string_view text,
   return number * found->second;
 }
 
+double parse_rate(std::string_view text, const std::map<std::string, double>& units,
+                  std::string_view example) {
+  const std::optional<double> rate = parse_quantity(text, units);
+  if (!rate || *rate < 1e-3 || *rate > 1e9) {
+    throw Error(Verdict::invalid, formatted("'{}' is not a rate: write it as {}", text, example));
+  }
+  return *rate;
+}
+
 }  // namespace
 
 std::string format_erased(fmt::string_view pattern, fmt::format_args arguments) {
@@ -78,6 +87,21 @@ std::string ranges_text(const std::vector<Index>& numbers) {
   return joined(runs, ",");
 }
 
+std::string shape_text(Shape shape) {
+  return shape.m == shape.n && shape.n == shape.k
+             ? std::to_string(shape.m)
+             : formatted("{}×{}×{}", shape.m, shape.n, shape.k);
+}
+
+std::string printable(std::string_view text) {
+  std::string plain;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    plain += byte < 0x20 || byte == 0x7f ? formatted("\\x{:02x}", byte) : std::string(1, letter);
+  }
+  return plain;
+}
+
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
   for (const std::string& part : parts) {
@@ -111,6 +135,23 @@ double parse_seconds(std::string_view text) {
                 formatted("'{}' is not a duration: write it as 500ms, 3s, 10m or 8h", text));
   }
   return *seconds;
+}
+
+double parse_gflops(std::string_view text) {
+  std::map<std::string, double> units{{"", 1}};
+  for (const std::string ending : {"f", "flops", "flop/s"}) {
+    units["g" + ending] = 1;
+    units["t" + ending] = 1e3;
+  }
+  return parse_rate(text, units, "54TFLOP/s or 600GFLOP/s");
+}
+
+double parse_gbs(std::string_view text) {
+  // Letter case is all that tells Gb/s from GB/s, and the units here ignore it.
+  if (text.ends_with("Gb/s"))
+    return parse_gbs(std::string(text.substr(0, text.size() - 4)) + "Gbit/s");
+  return parse_rate(text, {{"", 1}, {"gb/s", 1}, {"mb/s", 1e-3}, {"gbit/s", 0.125}},
+                    "25GB/s or 200Gbit/s");
 }
 
 }  // namespace rowgemm

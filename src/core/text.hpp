@@ -37,6 +37,12 @@ std::string rate_text(double gflops);
 /// Ascending numbers with runs folded: "0-3,7".
 std::string ranges_text(const std::vector<Index>& numbers);
 
+/// "4096" for a square product, else "m×n×k".
+std::string shape_text(Shape shape);
+
+/// With control characters spelt out, so that a name can neither steer a terminal nor forge a line.
+std::string printable(std::string_view text);
+
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 
 /// Reads "4GiB", "1.5 GB", "512M" or a plain number of bytes. A lone letter is a binary unit, as
@@ -45,5 +51,11 @@ Index parse_bytes(std::string_view text);
 
 /// Reads "3s", "500ms", "10m", "8h" or a plain number of seconds.
 double parse_seconds(std::string_view text);
+
+/// Reads "54TFLOP/s", "600 GFLOP/s" or a plain number of GFLOP/s.
+double parse_gflops(std::string_view text);
+
+/// Reads "25GB/s", "200Gbit/s" or a plain number of GB/s.
+double parse_gbs(std::string_view text);
 
 }  // namespace rowgemm

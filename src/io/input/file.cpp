@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "core/stop.hpp"
 #include "core/text.hpp"
 #include "io/input/refusal.hpp"
 
@@ -40,6 +41,7 @@ File::~File() {
 
 void File::read(Index offset, std::span<iovec> parts) const {
   while (!parts.empty()) {
+    throw_if_stopped();
     const ssize_t got = preadv(descriptor_, parts.data(), static_cast<int>(parts.size()), offset);
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) refuse(path_, formatted("cannot read at offset {}: {}", offset, system_cause()));

@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <string>
 #include <utility>
+
+#include "core/shape.hpp"
 
 namespace rowgemm::io {
 
@@ -18,6 +21,17 @@ class Descriptor {
   ~Descriptor() { close(); }
 
   operator int() const { return descriptor_; }
+
+  /// Writes all of it, or returns false with errno set.
+  bool write(const void* data, Index bytes, Index offset) const {
+    for (Index done = 0; done < bytes;) {
+      const ssize_t written =
+          pwrite(descriptor_, static_cast<const char*>(data) + done, bytes - done, offset + done);
+      if (written < 0 && errno != EINTR) return false;
+      done += std::max<ssize_t>(written, 0);
+    }
+    return true;
+  }
 
   /// False on failure, which is how a network file system reports a write that did not arrive.
   bool close() { return descriptor_ < 0 || ::close(std::exchange(descriptor_, -1)) == 0; }

@@ -3,62 +3,68 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/stop.hpp"
+#include "core/host_memory.hpp"
 #include "core/text.hpp"
 #include "io/output/descriptor.hpp"
 
 namespace rowgemm::io {
 namespace {
 
-/// Small enough that a signal is seen promptly.
-constexpr Index piece_bytes = 64 * mib;
+/// A tile is transposed in pieces of at most this many rows and columns.
+constexpr Index piece_rows = 4096;
+constexpr Index piece_columns = 512;
 
-bool write_fully(int file, const std::byte* data, Index bytes, Index offset) {
-  for (Index done = 0; done < bytes;) {
-    throw_if_stopped();
-    const ssize_t written =
-        pwrite(file, data + done, std::min(bytes - done, piece_bytes), offset + done);
-    if (written < 0 && errno != EINTR) return false;
-    done += std::max<ssize_t>(written, 0);
-  }
-  return true;
+void transpose(ConstView from, View to) {
+  constexpr Index side = 32;
+  with_element(from.precision, [&]<class T>(T) {
+#pragma omp parallel for if (from.rows * from.columns > parallel_entries)
+    for (Index first = 0; first < from.rows; first += side) {
+      for (Index j = 0; j < from.columns; ++j) {
+        for (Index i = first; i < std::min(from.rows, first + side); ++i)
+          to.row<T>(j)[i] = from.row<T>(i)[j];
+      }
+    }
+  });
 }
 
 }  // namespace
 
-MatrixWriter::MatrixWriter(const comm::Communicator& world, std::string name, MatrixPlace place)
-    : world_(world), name_(std::move(name)), place_(std::move(place)) {
+MatrixWriter::MatrixWriter(const comm::Communicator& world, MatrixPlace place)
+    : world_(world), place_(std::move(place)) {
   world_.together([&] {
     if (Descriptor(place_.path, O_WRONLY) >= 0) return;
     throw Error(Verdict::invalid,
                 formatted("cannot write {}: {}. It must be on a file system that all nodes share",
-                          name_, std::strerror(errno)),
+                          place_.name, std::strerror(errno)),
                 "output");
   });
 }
 
 void MatrixWriter::write(const Box& box, ConstView tile) {
-  world_.together([&] {
-    if (!box.empty()) write_own(box, tile);
-  });
+  const int turns = place_.dataset.empty() ? 1 : world_.size();
+  for (int turn = 0; turn < turns; ++turn) {
+    world_.together([&] {
+      if (!box.empty() && world_.rank() % turns == turn) write_own(box, tile);
+    });
+  }
 }
 
 void MatrixWriter::write_own(const Box& box, ConstView tile) const {
-  // Write-only: an NFS client that may read fetches whole pages, and would write a neighbour's
-  // bytes back stale.
-  Descriptor file(place_.path, O_WRONLY);
-  const Index element = element_bytes(tile.precision);
-  const bool contiguous = tile.columns == place_.columns && tile.stride == tile.columns;
-  const Index rows_at_once = contiguous ? tile.rows : 1;
-  bool written = file >= 0;
-  for (Index i = 0; written && i < tile.rows; i += rows_at_once) {
-    const Index entry = (box.rows.begin + i) * place_.columns + box.columns.begin;
-    written = write_fully(file, tile.data + i * tile.stride_bytes(),
-                          rows_at_once * tile.row_bytes(), place_.offset + entry * element);
+  const auto put = place_.dataset.empty() ? write_contiguous : write_compressed;
+  if (!place_.transposed) return put(place_, box, tile);
+  const HostMatrix scratch(std::min(piece_columns, tile.columns), std::min(piece_rows, tile.rows),
+                           tile.precision);
+  // Pieces end on multiples of their size, where the file's chunks end too.
+  for (Index j = box.columns.begin; j < box.columns.end; j = round_up(j + 1, piece_columns)) {
+    for (Index i = box.rows.begin; i < box.rows.end; i = round_up(i + 1, piece_rows)) {
+      const Range rows = overlap(box.rows, {i, round_up(i + 1, piece_rows)});
+      const Range columns = overlap(box.columns, {j, round_up(j + 1, piece_columns)});
+      const View piece = scratch.reshaped(columns.size(), rows.size());
+      transpose(tile.block({rows.shifted(-box.rows.begin), columns.shifted(-box.columns.begin)}),
+                piece);
+      put(place_, {columns, rows}, piece);
+    }
   }
-  if (written && file.close()) return;
-  throw Error(Verdict::invalid, formatted("cannot write {}: {}", name_, std::strerror(errno)),
-              "output");
 }
 
 }  // namespace rowgemm::io

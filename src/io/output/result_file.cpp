@@ -1,42 +1,78 @@
 #include "io/output/result_file.hpp"
 
+#include <strings.h>
+
 namespace rowgemm::io {
+namespace {
+
+/// More than the records of most results take.
+constexpr Index records_bytes = 64 * kib;
+
+bool has_extension(const std::string& name, const char* extension) {
+  return strcasecmp(std::filesystem::path(name).extension().c_str(), extension) == 0;
+}
+
+}  // namespace
+
+bool holds_only_c(const std::string& name) {
+  return has_extension(name, ".npy") || has_extension(name, ".mat");
+}
+
+std::string results_name(const std::string& name) {
+  return holds_only_c(name) ? name + ".h5" : name;
+}
 
 ResultFile::ResultFile(const comm::Communicator& world, std::string name, bool force)
     : world_(world), name_(std::move(name)), replace_(force) {
-  world_.on_root([&] { staged(); });
+  world_.on_root([&] {
+    if (holds_only_c(name_)) only_c_.emplace(name_, replace_);
+    staged();
+  });
 }
 
 NamedFile ResultFile::staged() {
-  if (!staged_) {
-    staged_.emplace(name_, replace_).require_space(64 * kib);
-    create_result_file({staged_->temporary(), name_});
+  if (!results_) {
+    results_.emplace(results_name(name_), replace_).require_space(records_bytes);
+    create_result_file({results_->temporary(), results_name(name_)});
   }
-  return {staged_->temporary(), name_};
+  return {results_->temporary(), results_name(name_)};
 }
 
-Sink& ResultFile::add_matrix(const std::string& dataset, Index rows, Index columns,
-                             Precision precision) {
+MatrixPlace ResultFile::prepare(const MatrixSpec& matrix) {
+  const bool npy = has_extension(name_, ".npy");
+  if (npy && matrix.compress) {
+    throw Error(Verdict::invalid,
+                "a .npy file cannot be compressed: leave out --compress, or write .h5 or .mat");
+  }
+  const NamedFile file = only_c_ ? NamedFile{only_c_->temporary(), name_} : staged();
+  const StagedFile& holder = only_c_ ? *only_c_ : *results_;
+  // How far a matrix will shrink is not known until it has been computed.
+  if (!matrix.compress) holder.require_space(matrix.bytes() + records_bytes);
+  MatrixPlace place = npy       ? create_npy(file, matrix)
+                      : only_c_ ? create_mat(file, matrix)
+                                : add_dataset(file, matrix);
+  holder.reserve();
+  return place;
+}
+
+Sink& ResultFile::add_matrix(const MatrixSpec& matrix) {
   MatrixPlace place;
-  world_.on_root([&] {
-    const NamedFile file = staged();
-    staged_->require_space(rows * columns * element_bytes(precision) + 64 * kib);
-    place = {file.path, allocate_matrix(file, dataset, rows, columns, precision), columns};
-    staged_->reserve();
-  });
-  return writers_.emplace_back(world_, name_, world_.broadcast(place));
+  world_.on_root([&] { place = prepare(matrix); });
+  return writers_.emplace_back(world_, world_.broadcast(place));
 }
 
 void ResultFile::drop_matrices() {
-  staged_.reset();
+  results_.reset();
+  only_c_.reset();
 }
 
 void ResultFile::save(const Results& results) {
   world_.even_if_stopped([&] {
     if (!world_.is_root()) return;
     write_results(staged(), results);
-    staged_->publish();
-    staged_.reset();
+    if (only_c_) only_c_->publish();
+    results_->publish();
+    drop_matrices();
     replace_ = true;
   });
 }

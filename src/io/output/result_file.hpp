@@ -4,11 +4,17 @@
 #include <optional>
 
 #include "core/results.hpp"
+#include "io/output/matrix_files.hpp"
 #include "io/output/matrix_writer.hpp"
 #include "io/output/staged_file.hpp"
-#include "io/output/stored_results.hpp"
 
 namespace rowgemm::io {
+
+/// Whether `name` ends in .npy or .mat. Such a file holds C alone.
+bool holds_only_c(const std::string& name);
+
+/// The HDF5 file with the results of the output `name`: itself, or else NAME.h5 beside it.
+std::string results_name(const std::string& name);
 
 /// A command's output. Every function is collective.
 class ResultFile {
@@ -17,7 +23,7 @@ class ResultFile {
   ResultFile(const comm::Communicator& world, std::string name, bool force);
 
   /// Makes room for a matrix. The sink lives as long as this object.
-  Sink& add_matrix(const std::string& dataset, Index rows, Index columns, Precision precision);
+  Sink& add_matrix(const MatrixSpec& matrix);
 
   /// Drops the matrices, which a failed run has left unfinished.
   void drop_matrices();
@@ -28,11 +34,13 @@ class ResultFile {
 
  private:
   NamedFile staged();
+  MatrixPlace prepare(const MatrixSpec& matrix);
 
   const comm::Communicator& world_;
   std::string name_;
   bool replace_;
-  std::optional<StagedFile> staged_;  ///< on the root
+  std::optional<StagedFile> results_;  ///< on the root
+  std::optional<StagedFile> only_c_;   ///< on the root, for .npy and .mat
   std::deque<MatrixWriter> writers_;
 };
 

@@ -201,4 +201,10 @@ Results read_results(const std::string& path) {
   return results;
 }
 
+bool has_dataset(const std::string& path, const std::string& name) {
+  const std::string failure = formatted("cannot read {}", path);
+  const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, hdf5::file_access()), failure);
+  return check(H5Lexists(file, name.c_str(), H5P_DEFAULT), failure) > 0;
+}
+
 }  // namespace rowgemm::io

@@ -1,5 +1,3 @@
-#include <array>
-
 #include "core/text.hpp"
 #include "io/output/hdf5_values.hpp"
 #include "io/output/stored_results.hpp"
@@ -132,57 +130,20 @@ class GroupWriter {
   std::string failure_;
 };
 
-std::string failure_of(const NamedFile& file) {
-  return formatted("cannot write {}", file.name);
-}
-
-Handle access_for_writing(const std::string& failure) {
-  Handle access = hdf5::file_access();
-  // Matrices start on a page, so that no page holds both entries and HDF5's own records.
-  check(H5Pset_alignment(access, 64 * kib, 4 * kib), failure);
-  return access;
-}
-
-Handle open_for_writing(const NamedFile& file) {
-  return {H5Fopen(file.path.c_str(), H5F_ACC_RDWR, access_for_writing(failure_of(file))),
-          failure_of(file)};
-}
-
 }  // namespace
 
 void create_result_file(const NamedFile& file) {
-  const std::string failure = failure_of(file);
-  Handle(H5Fcreate(file.path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access_for_writing(failure)),
-         failure)
+  const std::string failure = file.failure();
+  Handle(H5Fcreate(file.path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, hdf5::file_access()), failure)
       .close(failure);
 }
 
-Index allocate_matrix(const NamedFile& file, const std::string& dataset, Index rows, Index columns,
-                      Precision precision) {
-  const std::string failure = failure_of(file);
-  Handle opened = open_for_writing(file);
-  const Handle creation(H5Pcreate(H5P_DATASET_CREATE), failure);
-  check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY), failure);
-  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER), failure);
-  const std::array<hsize_t, 2> extents{static_cast<hsize_t>(rows), static_cast<hsize_t>(columns)};
-  const Handle space(H5Screate_simple(2, extents.data(), nullptr), failure);
-  Handle matrix(H5Dcreate2(opened, dataset.c_str(), hdf5::native_type(precision), space,
-                           H5P_DEFAULT, creation, H5P_DEFAULT),
-                failure);
-  GroupWriter(opened, failure).attribute(matrix, "units", std::string("1"));
-  const haddr_t offset = H5Dget_offset(matrix);
-  if (offset == HADDR_UNDEF) hdf5::fail(failure);
-  matrix.close(failure);
-  opened.close(failure);
-  return static_cast<Index>(offset);
-}
-
 void write_results(const NamedFile& file, const Results& results) {
-  Handle opened = open_for_writing(file);
-  const GroupWriter root(opened, failure_of(file));
+  Handle opened(H5Fopen(file.path.c_str(), H5F_ACC_RDWR, hdf5::file_access()), file.failure());
+  const GroupWriter root(opened, file.failure());
   root.attribute(opened, "format_version", format_version);
   root.members(results);
-  opened.close(failure_of(file));
+  opened.close(file.failure());
 }
 
 }  // namespace rowgemm::io

@@ -15,16 +15,16 @@ constexpr Index format_version = 1;
 struct NamedFile {
   std::string path;
   std::string name;
+
+  std::string failure() const { return "cannot write " + name; }
 };
 
 void create_result_file(const NamedFile& file);
 
-/// Adds a contiguous dataset, writes none of its entries, and returns where they start.
-Index allocate_matrix(const NamedFile& file, const std::string& dataset, Index rows, Index columns,
-                      Precision precision);
-
 void write_results(const NamedFile& file, const Results& results);
 
 Results read_results(const std::string& path);
+
+bool has_dataset(const std::string& path, const std::string& name);
 
 }  // namespace rowgemm::io

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/stop.hpp"
 #include "core/text.hpp"
 #include "io/input/hdf5/dependencies.hpp"
 
@@ -21,6 +22,7 @@ class LibraryStorage final : public Storage {
   void read(const Box& box, std::byte* to, Index stride) const override {
     const std::string failure = formatted("{}: cannot read stored rows {} to {}", dataset_.name(),
                                           box.rows.begin, box.rows.end - 1);
+    throw_if_stopped();
     // A thread-safe HDF5 keeps this setting per thread, and another one may have opened the file.
     check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), failure);
     const Handle in_file = selection(Handle(H5Dget_space(dataset_.handle), failure), box, failure);

@@ -1,0 +1,134 @@
+#include <zlib.h>
+
+#include <array>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/stop.hpp"
+#include "core/text.hpp"
+#include "io/hdf5.hpp"
+#include "io/output/tile_writer.hpp"
+
+namespace rowgemm::io {
+namespace {
+
+using hdf5::check;
+using hdf5::Handle;
+using Pair = std::array<hsize_t, 2>;
+
+/// Whole chunks that are compressed at once.
+constexpr std::size_t batch_chunks = 32;
+
+Pair pair(Index row, Index column) {
+  return {static_cast<hsize_t>(row), static_cast<hsize_t>(column)};
+}
+
+struct Chunk {
+  Box box;
+  ConstView entries;
+  std::vector<Bytef> shuffled;
+  std::vector<Bytef> deflated;
+  uLongf deflated_bytes = 0;
+};
+
+/// What HDF5's shuffle and deflate filters would make of it: all first bytes, then all second ones.
+bool filter(Chunk& chunk) {
+  const ConstView entries = chunk.entries;
+  const Index element = element_bytes(entries.precision);
+  Bytef* out = chunk.shuffled.data();
+  for (Index byte = 0; byte < element; ++byte) {
+    for (Index i = 0; i < entries.rows; ++i) {
+      const std::byte* row = entries.data + i * entries.stride_bytes() + byte;
+      for (Index j = 0; j < entries.columns; ++j) *out++ = static_cast<Bytef>(row[j * element]);
+    }
+  }
+  chunk.deflated_bytes = chunk.deflated.size();
+  return compress2(chunk.deflated.data(), &chunk.deflated_bytes, chunk.shuffled.data(),
+                   chunk.shuffled.size(), deflate_level) == Z_OK;
+}
+
+class ChunkWriter {
+ public:
+  explicit ChunkWriter(const MatrixPlace& place)
+      : failure_(formatted("cannot write {}", place.name)),
+        file_(H5Fopen(place.path.c_str(), H5F_ACC_RDWR, hdf5::file_access()), failure_),
+        dataset_(H5Dopen2(file_, place.dataset.c_str(), H5P_DEFAULT), failure_) {}
+
+  void write(const Box& box, ConstView tile) {
+    Pair extents{};
+    check(H5Pget_chunk(Handle(H5Dget_create_plist(dataset_), failure_), 2, extents.data()),
+          failure_);
+    const auto height = static_cast<Index>(extents[0]);
+    const auto width = static_cast<Index>(extents[1]);
+    for (Index i = box.rows.begin / height * height; i < box.rows.end; i += height) {
+      for (Index j = box.columns.begin / width * width; j < box.columns.end; j += width) {
+        throw_if_stopped();
+        const Box whole{{i, i + height}, {j, j + width}};
+        const Box part{overlap(whole.rows, box.rows), overlap(whole.columns, box.columns)};
+        const ConstView entries = tile.block(
+            {part.rows.shifted(-box.rows.begin), part.columns.shifted(-box.columns.begin)});
+        if (part == whole) {
+          add_whole(part, entries);
+        } else {
+          write_part(part, entries);
+        }
+      }
+    }
+    flush();
+    dataset_.close(failure_);
+    file_.close(failure_);
+  }
+
+ private:
+  void add_whole(const Box& box, ConstView entries) {
+    const auto bytes = static_cast<uLong>(entries.rows * entries.row_bytes());
+    batch_.push_back(
+        {box, entries, std::vector<Bytef>(bytes), std::vector<Bytef>(compressBound(bytes))});
+    if (batch_.size() == batch_chunks) flush();
+  }
+
+  void flush() {
+    bool filtered = true;
+#pragma omp parallel for schedule(dynamic) reduction(&& : filtered)
+    for (Chunk& chunk : batch_) filtered = filter(chunk) && filtered;
+    if (!filtered) throw std::bad_alloc();
+    for (const Chunk& chunk : batch_) {
+      check(H5Dwrite_chunk(dataset_, H5P_DEFAULT, 0,
+                           pair(chunk.box.rows.begin, chunk.box.columns.begin).data(),
+                           chunk.deflated_bytes, chunk.deflated.data()),
+            failure_);
+    }
+    batch_.clear();
+  }
+
+  /// HDF5 merges these entries with what another rank or pass has put into their chunk.
+  void write_part(const Box& box, ConstView entries) const {
+    const Pair count = pair(entries.rows, entries.columns);
+    const Handle in_file(H5Dget_space(dataset_), failure_);
+    check(
+        H5Sselect_hyperslab(in_file, H5S_SELECT_SET, pair(box.rows.begin, box.columns.begin).data(),
+                            nullptr, count.data(), nullptr),
+        failure_);
+    const Handle in_memory(H5Screate_simple(2, pair(entries.rows, entries.stride).data(), nullptr),
+                           failure_);
+    check(H5Sselect_hyperslab(in_memory, H5S_SELECT_SET, pair(0, 0).data(), nullptr, count.data(),
+                              nullptr),
+          failure_);
+    check(H5Dwrite(dataset_, hdf5::native_type(entries.precision), in_memory, in_file, H5P_DEFAULT,
+                   entries.data),
+          failure_);
+  }
+
+  std::string failure_;
+  Handle file_;
+  Handle dataset_;
+  std::vector<Chunk> batch_;
+};
+
+}  // namespace
+
+void write_compressed(const MatrixPlace& place, const Box& box, ConstView tile) {
+  ChunkWriter(place).write(box, tile);
+}
+
+}  // namespace rowgemm::io

@@ -1,0 +1,39 @@
+#pragma once
+
+// The two ways in which one rank puts entries into a file.
+
+#include <string>
+
+#include "core/view.hpp"
+
+namespace rowgemm::io {
+
+/// Where a row-major matrix lies in a file that is ready for it.
+struct MatrixPlace {
+  std::string path;
+  std::string name;     ///< what messages call the file
+  std::string dataset;  ///< if not empty, the matrix is this chunked and compressed dataset
+  Index offset = 0;     ///< else its entries start at this byte
+  Index columns = 0;
+  bool transposed = false;  ///< the file holds the transpose, and `columns` counts that one's
+
+  static void fields(auto& self, auto&& visit) {
+    visit("path", self.path);
+    visit("name", self.name);
+    visit("dataset", self.dataset);
+    visit("offset", self.offset, "B");
+    visit("columns", self.columns, "1");
+    visit("transposed", self.transposed);
+  }
+};
+
+/// Straight to the entries' bytes. Any number of ranks may do so at once, and it needs neither a
+/// parallel HDF5 nor MPI-IO.
+void write_contiguous(const MatrixPlace& place, const Box& box, ConstView tile);
+
+/// Through HDF5, which only one rank at a time may do. All of its threads compress.
+void write_compressed(const MatrixPlace& place, const Box& box, ConstView tile);
+
+constexpr int deflate_level = 1;
+
+}  // namespace rowgemm::io
