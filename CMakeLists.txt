@@ -32,6 +32,7 @@ add_subdirectory(src/comm)
 add_subdirectory(src/cluster)
 add_subdirectory(src/io)
 add_subdirectory(src/cli)
+add_subdirectory(tools/peers)
 
 if(ROWGEMM_TESTS)
   enable_testing()

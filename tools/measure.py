@@ -1,0 +1,200 @@
+#!/usr/bin/env python3
+"""Measures the figures of docs/performance.md, each beside its peer, and prints them as Markdown.
+
+The programs are taken from build/, or else from PATH. `cmake --build build --target peers` builds
+the peers. `files` and `out-of-core` need h5py, and `files` PyTorch too.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Callable
+
+TOOLS = Path(__file__).resolve().parent
+CORES = len(os.sched_getaffinity(0))
+
+
+def output_of(words: list[str], **variables: str) -> str:
+    # rowgemm finds OpenBLAS's best kernel only if the environment has not chosen one.
+    environment = {name: value for name, value in os.environ.items()
+                   if not name.startswith("OPENBLAS_")}
+    environment["PATH"] = f"{TOOLS.parent / 'build'}:{environment['PATH']}"
+    return subprocess.run(words, env={**environment, **variables}, check=True, text=True,
+                          stdout=subprocess.PIPE, stdin=subprocess.DEVNULL).stdout
+
+
+def mpirun(ranks: int) -> list[str]:
+    return ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(ranks)]
+
+
+def rowgemm(arguments: str, ranks: int = 1) -> Any:
+    launcher = mpirun(ranks) if ranks > 1 else []
+    return json.loads(output_of([*launcher, "rowgemm", *arguments.split(), "--json"]))
+
+
+def bench(arguments: str, ranks: int = 1) -> Any:
+    return rowgemm(f"bench {arguments}", ranks)["runs"][0]
+
+
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def tera(gflops: float) -> str:
+    return f"{gflops / 1e3:.1f}"
+
+
+def gpu_kernels() -> None:
+    heading("precision", "size", "kernel", "TFLOP/s", "cuBLAS", "ratio")
+    common = "--precision fp64,fp32 --backend cuda --resident --compare --repeat"
+    for arguments in (f"--size 4096,8191,8192 {common} 2",
+                      f"--size 8192 --gpu-kernel portable {common} 1"):
+        for run in rowgemm(f"bench {arguments}")["runs"]:
+            row(run["precision"], run["n"], run["ranks"][0]["kernel"], tera(run["gflops"]),
+                tera(run["peer"]["gflops"]), f"{run['peer']['ratio']:.3f}")
+
+
+def cpu_kernels() -> None:
+    heading("precision", "kernel", "GFLOP/s", "peer", "its GFLOP/s", "ratio")
+    arguments = "bench --size 4096 --precision fp64,fp32 --backend openmp --resident --compare"
+    for run in rowgemm(arguments)["runs"]:
+        row(run["precision"], run["ranks"][0]["kernel"], f"{run['gflops']:.0f}",
+            run["peer"]["name"], f"{run['peer']['gflops']:.0f}", f"{run['peer']['ratio']:.3f}")
+
+
+def pipeline() -> None:
+    heading("fp64", "TFLOP/s", "of resident")
+    for size, cap in ((16384, ""), (32768, " --device-memory 4GiB")):
+        product = f"--size {size} --backend cuda"
+        resident = bench(f"{product} --resident --repeat 1")["gflops"]
+        rates = {"resident": resident, f"pinned{cap}": bench(product + cap)["gflops"]}
+        if not cap:
+            rates["pageable, first call"] = bench(f"{product} --pageable --repeat 1")["gflops"]
+            blocks = ["2048", "4096", "5504", "8192", "16384"]
+            for line in output_of(["peer_cublasxt", str(size), *blocks]).splitlines():
+                block, seconds = line.split()
+                rates[f"cublasXt, blocks of {block}"] = 2e-9 * size**3 / float(seconds)
+        for name, rate in rates.items():
+            row(f"{size}, {name}", tera(rate), f"{rate / resident:.2f}")
+
+
+def write_operands(folder: str, size: int) -> list[str]:
+    import h5py
+    import numpy
+    paths = [f"{folder}/a.h5", f"{folder}/b.h5"]
+    for seed, path in enumerate(paths):
+        with h5py.File(path, "w") as file:
+            file["x"] = numpy.random.default_rng(seed).uniform(-1, 1, (size, size))
+    os.sync()
+    return paths
+
+
+def files() -> None:
+    heading("round", "rowgemm multiply", "read, multiply, verify, write", "h5py and PyTorch",
+            "ratio")
+    with tempfile.TemporaryDirectory() as folder:
+        a, b = write_operands(folder, 16384)
+        c = f"{folder}/c.h5"
+        for turn in range(1, 4):
+            start = time.perf_counter()
+            timings = rowgemm(f"multiply {a} {b} -o {c}")["runs"][0]["timings"]
+            ours = time.perf_counter() - start
+            os.remove(c)
+            theirs = float(output_of([sys.executable, f"{TOOLS}/peers/torch_multiply.py", a, b, c]))
+            os.remove(c)
+            phases = ", ".join(f"{timings[phase][0][0]:.2f}"
+                               for phase in ("read", "multiply", "verify", "write"))
+            row(turn, f"{ours:.2f} s", phases, f"{theirs:.2f} s", f"{ours / theirs:.2f}")
+
+
+def median_by_rank(run: Any, phase: str) -> list[float]:
+    return [statistics.median(rank) for rank in zip(*run["timings"][phase])]
+
+
+def mixed() -> None:
+    heading("ranks", "rows", "TFLOP/s")
+    for ranks in (1, 3, 1, 3):
+        run = bench("--size 16384 --repeat 5", ranks)
+        row(", ".join(share["backend"] for share in run["ranks"]),
+            ", ".join(str(share["rows"]) for share in run["ranks"]), tera(run["gflops"]))
+
+
+def uneven() -> None:
+    heading("threads", "rows", "computing, s", "finished, s")
+    each = "rowgemm bench --size 6144 --backend openmp --json --threads".split()
+    threads = [max(1, CORES // 4), max(1, CORES - CORES // 4)]
+    words = [*mpirun(1), *each, str(threads[0]), ":", "-np", "1", *each, str(threads[1])]
+    run = json.loads(output_of(words))["runs"][0]
+    for cells in zip(threads, run["ranks"], median_by_rank(run, "compute"),
+                     median_by_rank(run, "multiply")):
+        row(cells[0], cells[1]["rows"], f"{cells[2]:.3f}", f"{cells[3]:.3f}")
+
+
+def cpu_ranks() -> None:
+    size = 6144
+    product = f"--size {size} --backend openmp"
+    peer = bench("--size 64 --backend openmp --compare")["peer"]["name"]
+    [core] = re.findall(r"\((\w+)\)", peer)
+    heading("ranks", "GFLOP/s", "of one rank", f"pdgemm on {peer}", "ratio", "predicted/measured")
+    for ranks in sorted({count for count in (CORES // 4, CORES) if count > 1}):
+        alone = bench(product)["gflops"]
+        run = bench(product, ranks)
+        predicted = rowgemm(f"plan {product} --ranks {ranks}")["seconds"]
+        grid, block, seconds = output_of(
+            [*mpirun(ranks), "peer_pdgemm", str(size), "128", "384", "768"],
+            OPENBLAS_CORETYPE=core, OPENBLAS_NUM_THREADS=str(CORES // ranks)).split()
+        theirs = 2e-9 * size**3 / float(seconds)
+        row(ranks, f"{run['gflops']:.0f}", f"{run['gflops'] / alone:.2f} of {alone:.0f}",
+            f"{theirs:.0f} ({grid} grid, blocks of {block})", f"{run['gflops'] / theirs:.2f}",
+            f"{predicted / run['seconds']:.2f}")
+
+
+def peak_megabytes(run: Any) -> str:
+    return ", ".join(f"{share['peak_memory_bytes'] / 1e6:.0f}" for share in run["ranks"])
+
+
+def memory() -> None:
+    heading("run", "own rows, MB", "peak memory by rank, MB")
+    run = bench("--size 8192 --backend openmp --repeat 1", ranks=4)
+    row("fp64 8192 on 4 CPU ranks", f"{3 * 8192**2 * 8 / 4e6:.0f}", peak_megabytes(run))
+
+
+def out_of_core() -> None:
+    heading("operands, MB", "cap, MB", "passes", "peak memory, MB", "checksum")
+    with tempfile.TemporaryDirectory() as folder:
+        a, b = write_operands(folder, 8192)
+        for cap in (2**27, 2**31):
+            run = rowgemm(f"multiply {a} {b} -o {folder}/{cap}.h5 --backend openmp "
+                          f"--host-memory {cap}")["runs"][0]
+            row(f"2 × {8192**2 * 8 / 1e6:.0f}", f"{cap / 1e6:.0f}", run["passes"],
+                peak_megabytes(run), run["checksum"])
+
+
+def main() -> None:
+    tables: list[Callable[[], None]] = [gpu_kernels, cpu_kernels, pipeline, files, mixed, uneven,
+                                        cpu_ranks, memory, out_of_core]
+    by_name = {table.__name__.replace("_", "-"): table for table in tables}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="+", choices=by_name)
+    names = parser.parse_args().tables
+    [rank] = rowgemm("devices")["ranks"]
+    print(f"{rank['device']}; {rank['cores']} cores of {rank['cpu_model']}")
+    for name in names:
+        by_name[name]()
+
+
+if __name__ == "__main__":
+    main()

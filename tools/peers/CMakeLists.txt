@@ -1,0 +1,20 @@
+# The programs that tools/measure.py compares rowgemm with: cmake --build build --target peers
+add_custom_target(peers)
+
+function(add_peer name)
+  add_executable(peer_${name} EXCLUDE_FROM_ALL ${name}.cpp)
+  target_link_libraries(peer_${name} PRIVATE ${ARGN})
+  set_target_properties(peer_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(peers peer_${name})
+endfunction()
+
+if(ROWGEMM_WITH_CUDA AND TARGET CUDA::cublas)
+  add_peer(cublasxt rowgemm_cuda CUDA::cublas CUDA::cudart_static)
+endif()
+
+find_library(ROWGEMM_SCALAPACK NAMES scalapack-openmpi scalapack)
+find_library(ROWGEMM_OPENBLAS NAMES openblas libopenblas.so.0)
+if(ROWGEMM_SCALAPACK AND ROWGEMM_OPENBLAS)
+  # OpenBLAS comes first, and is kept, so that ScaLAPACK's calls land in it.
+  add_peer(pdgemm rowgemm_comm -Wl,--no-as-needed ${ROWGEMM_OPENBLAS} ${ROWGEMM_SCALAPACK})
+endif()
