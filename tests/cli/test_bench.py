@@ -130,3 +130,22 @@ def test_it_runs_without_any_environment():
 @pytest.mark.parametrize("words", [[], ["multiply"], ["bench"], ["devices"], ["report"]])
 def test_help_has_examples_and_is_printed_once(words):
     assert run(*words, "--help", ranks=2).stdout.count("Examples:") == 1
+
+
+def test_weak_scaling_gives_every_rank_its_rows():
+    [only] = run_json("bench", "--size", 20, "--rows-per-rank", 7, ranks=3)["runs"]
+    assert (only["m"], only["n"], [share["rows"] for share in only["ranks"]]) == (21, 20, [7] * 3)
+
+
+def test_a_back_end_that_would_take_too_long_is_dropped():
+    text = run("bench", "--size", "8,16,32", "--backend", "serial,openmp", "--time-limit", 0).stdout
+    assert "serial was dropped in fp64 after 8" in text and "Speed-ups" in text
+    assert "\n16 " not in text
+
+
+def test_unlike_ranks_are_measured_and_still_give_the_same_checksum():
+    words = ["bench", "--size", "1800", "--repeat", "1", "--json", "--backend"]
+    done = launch([*command(*words, "serial", ranks=1), ":", "-np", "1", PROGRAM, *words, "openmp"])
+    [mixed] = json.loads(done.stdout)["runs"]
+    assert [share["backend"] for share in mixed["ranks"]] == ["serial", "openmp"]
+    assert mixed["checksum"] == json.loads(run(*words, "openmp").stdout)["runs"][0]["checksum"]

@@ -60,3 +60,14 @@ def test_one_zeroed_fp32_tile_at_k_16384_is_wrong_and_names_the_gpu(gpu):
     done = run("bench", "-m", 1024, "-n", 1024, "-k", 16384, "--precision", "fp32", "--backend",
                "cuda", "--inject", "zero-tile:rank=0", code=13)
     assert gpu["uuid"] in done.stdout
+
+
+def test_auto_leaves_the_gpu_alone_for_a_small_product_and_says_so():
+    [rank] = run_json("bench", "--size", 64)["ranks"]
+    assert rank["backend"] == "openmp" and "too small" in rank["reason"]
+
+
+def test_a_sweep_shows_grids_and_where_the_gpu_pays():
+    text = run("bench", "--size", "64,2048", "--backend", "openmp,cuda,textbook").stdout
+    assert "textbook <<<16, 256>>>" in text
+    assert "cuda beats the best CPU back end" in text and "with start-up" in text

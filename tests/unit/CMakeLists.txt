@@ -3,6 +3,7 @@ add_executable(unit_tests
   cpu_test.cpp
   placement_test.cpp
   plan_test.cpp
+  speedups_test.cpp
 )
-target_link_libraries(unit_tests PRIVATE rowgemm_cluster GTest::gmock GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE rowgemm_cli GTest::gmock GTest::gtest_main)
 add_test(NAME unit COMMAND unit_tests)

@@ -1,0 +1,56 @@
+// Preloaded into the program, this makes system calls fail as they do on real clusters.
+// BROKEN is "locks:ERRNO", "shm", or "full:BYTES" for a disk that fills up while C is written.
+
+#include <dlfcn.h>
+#include <sys/types.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+
+namespace {
+
+/// The number after `prefix`, or -1 if BROKEN says something else.
+long broken(const char* prefix) {
+  const char* setting = std::getenv("BROKEN");
+  if (setting == nullptr || std::strncmp(setting, prefix, std::strlen(prefix)) != 0) return -1;
+  return std::strtol(setting + std::strlen(prefix), nullptr, 10);
+}
+
+template <class Function>
+Function* real(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+}  // namespace
+
+extern "C" {
+
+int flock(int file, int operation) {
+  if (broken("locks:") < 0) return real<decltype(flock)>("flock")(file, operation);
+  errno = static_cast<int>(broken("locks:"));
+  return -1;
+}
+
+int posix_fallocate(int file, off_t offset, off_t bytes) {
+  std::error_code ignored;
+  const std::string path =
+      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), ignored);
+  if (broken("shm") >= 0 && path.starts_with("/dev/shm/rowgemm")) return ENOSPC;
+  return real<decltype(posix_fallocate)>("posix_fallocate")(file, offset, bytes);
+}
+
+ssize_t pwrite(int file, const void* data, size_t bytes, off_t offset) {
+  if (broken("full:") < 0 || offset + static_cast<off_t>(bytes) <= broken("full:")) {
+    return real<decltype(pwrite)>("pwrite")(file, data, bytes, offset);
+  }
+  errno = ENOSPC;
+  return -1;
+}
+
+ssize_t pwrite64(int file, const void* data, size_t bytes, off_t offset) {
+  return pwrite(file, data, bytes, offset);
+}
+
+}  // extern "C"
