@@ -4,6 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
+# shellcheck disable=SC2034 # the scripts that source this use it
 build_packages=(g++ cmake make libopenmpi-dev openmpi-bin libhdf5-openmpi-dev zlib1g-dev libfmt-dev
   libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libopenblas0-pthread)
 build_needs="a C++20 compiler, CMake 3.25, MPI, HDF5 1.10, zlib, and the headers of fmt, CLI11,

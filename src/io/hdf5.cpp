@@ -6,6 +6,11 @@
 namespace rowgemm::io::hdf5 {
 namespace {
 
+/// HDF5 crashes while shutting down if closing a file has failed, as it does on a full disk.
+/// Started like this, before MPI, it registers its shutdown neither with exit nor with
+/// MPI_Finalize. Every file is closed by its Handle, so nothing is left for a shutdown to do.
+[[maybe_unused]] const bool started = H5dont_atexit() >= 0 && H5open() >= 0;
+
 /// The innermost entry of the error stack, or just the system's message if it quotes one.
 std::string innermost_cause() {
   std::string cause;

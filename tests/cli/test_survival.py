@@ -84,9 +84,11 @@ def test_a_signal_stops_every_rank_and_keeps_the_older_file(number, ranks, timin
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_bench_keeps_the_runs_that_finished(number):
+    def saved_runs():
+        return len(run_json("report", "new.h5", code=3)["runs"]) if os.path.exists("new.h5") else 0
+
     with start("bench", "--size", "8,9,5000", "--backend", "serial", "-o", "new.h5") as process:
-        while process.poll() is None and not (
-                os.path.exists("new.h5") and len(run_json("report", "new.h5", code=3)["runs"]) == 2):
+        while process.poll() is None and saved_runs() < 2:
             time.sleep(0.05)
         process.send_signal(number)
     stored = run_json("report", "new.h5", code=3)
