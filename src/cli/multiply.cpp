@@ -25,11 +25,12 @@ void multiply(const Job& job) {
                "sees other operands than rank 0: put them on a file system that all nodes share");
   io::ResultFile output(world, options.output.value(), options.force);
 
-  const cluster::Worker worker(
-      world,
-      cluster::place(world, placement_options(options, options.backends.front()),
-                     product.shape.flops()),
-      false, product.fault);
+  cluster::PlacementOptions placement = placement_options(options, options.backends.front());
+  // A reader's scratch space may stay with the process while the writer takes its own.
+  placement.file_bytes = std::max(files->a().scratch_bytes(), files->b().scratch_bytes()) +
+                         output.scratch_bytes(options.compress);
+  const cluster::Worker worker(world, cluster::place(world, placement, product.shape.flops()),
+                               false, product.fault);
   job.take(worker.placement);
   const cluster::Plan plan = cluster::plan_product(worker, product);
   cluster::Operands operands{files->a(), files->b(),
@@ -51,8 +52,9 @@ void multiply(const Job& job) {
   outcome.run.b = files->b().info().name;
   job.take(outcome);
   for (const std::string& note : files->notes()) job.results.note(note);
+  if (job.results.verdict == Verdict::wrong) output.set_aside();
   output.save(job.results);
-  const std::string& name = *options.output;
+  const std::string& name = output.name();
   const std::string written =
       io::holds_only_c(name) ? formatted("{}, with the timings in {}", name, io::results_name(name))
                              : name + ":/C";

@@ -1,8 +1,34 @@
 #include "cli/operand_files.hpp"
 
 #include "core/text.hpp"
+#include "io/input/operand.hpp"
+#include "io/output/result_file.hpp"
 
 namespace rowgemm::cli {
+namespace {
+
+/// Refuses a C that failed its verification, and an output that would take other datasets with it.
+void check_against_results(const io::InputInfo& info, const std::optional<std::string>& output) {
+  const io::OperandPath path = io::split_operand(info.name);
+  const std::optional<Verdict> verdict = io::stored_verdict(path.file);
+  if (verdict == Verdict::wrong && (path.dataset.empty() || path.dataset == "/C")) {
+    throw Error(Verdict::invalid,
+                formatted("{} failed its verification, so it is no operand: see rowgemm report {}",
+                          info.name, path.file),
+                "input");
+  }
+  std::error_code absent;
+  if (!verdict && !path.dataset.empty() && output &&
+      std::filesystem::equivalent(path.file, *output, absent)) {
+    throw Error(
+        Verdict::invalid,
+        formatted("the output would replace all of {}, which holds an operand: choose another name",
+                  path.file),
+        "output");
+  }
+}
+
+}  // namespace
 
 OperandFiles::OperandFiles(const Options& options) : fills_missing_(options.missing.has_value()) {
   if (options.files.size() != 2) {
@@ -12,6 +38,7 @@ OperandFiles::OperandFiles(const Options& options) : fills_missing_(options.miss
   }
   inputs_[0] = io::open_input(options.files[0], {options.transpose_a, false, options.missing});
   inputs_[1] = io::open_input(options.files[1], {options.transpose_b, true, options.missing});
+  for (const auto& input : inputs_) check_against_results(input->info(), options.output);
   const io::InputInfo& left = a().info();
   const io::InputInfo& right = b().info();
   if (left.columns != right.rows) {

@@ -30,10 +30,13 @@ SpeedTrial::SpeedTrial(Backend& backend, Shape product, Precision precision, Ind
     : shape_{std::min(product.m, threads == 0 ? 4096 : 256 * threads),
              std::min<Index>(product.n, 4096),
              std::min<Index>(product.k, threads == 0 ? 1024 : 384)} {
-  auto& [m, n, k] = shape_;
-  while (8 * (m * n + 2 * k * (m + n)) > spare_bytes && m * n * k > 1) {
-    shape_ = {divide_up(m, 2), divide_up(n, 2), divide_up(k, 2)};
+  const auto bytes = [](Shape trial) {
+    return 8 * (trial.m * trial.n + 2 * trial.k * (trial.m + trial.n));
+  };
+  while (bytes(shape_) > spare_bytes && shape_ != Shape{1, 1, 1}) {
+    shape_ = {divide_up(shape_.m, 2), divide_up(shape_.n, 2), divide_up(shape_.k, 2)};
   }
+  const auto [m, n, k] = shape_;
   product_ = backend.resident(shape_, precision);
   const HostMatrix values(std::max(m, n), k, precision);
   Generator(0, Operand::a).read({{0, values.view().rows}, {0, k}}, values.view());

@@ -23,8 +23,11 @@ class PanelStream {
   /// Null where panels are used in place, because one rank has them all.
   const PanelRing* ring() const { return ring_ ? &*ring_ : nullptr; }
 
-  /// Lets fault injection change a panel that has arrived from another node.
-  void tamper_with(std::function<void(View)> tamper) { tamper_ = std::move(tamper); }
+  /// Lets fault injection change panels from other nodes. False if this rank receives none.
+  bool tamper_with(std::function<void(View)> tamper) {
+    tamper_ = std::move(tamper);
+    return leaders_.has_value();
+  }
 
   /// Collective. `own_b` is this rank's rows of B. If a consumer throws, a panel arrives damaged or
   /// a signal comes, all ranks stop within a few panels; `rethrow` then says why, where it

@@ -22,6 +22,7 @@ struct PlacementOptions {
   bool share_gpus = false;
   Index host_bytes = 0;    ///< a cap, or 0
   Index device_bytes = 0;  ///< a cap, or 0
+  Index file_bytes = 0;    ///< host memory that reading and writing files will take
 };
 
 /// Where this rank computes.

@@ -1,6 +1,7 @@
 #include "cluster/product.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "cluster/balance.hpp"
@@ -34,10 +35,8 @@ class ProductRunner {
       if (backend != nullptr)
         contenders_.push_back({*backend, {world_, options.seed, backend->exact()}});
     }
-    if (options.fault && options.fault->kind == FaultKind::corrupt_message &&
-        options.fault->rank == world_.rank()) {
-      stream_.tamper_with(flip_bit);
-    }
+    if (options.fault && options.fault->kind == FaultKind::corrupt_message)
+      corrupt_messages(options.fault->rank);
   }
 
   Outcome run(const Progress& progress) {
@@ -55,15 +54,41 @@ class ProductRunner {
         Attempt& attempt = contender.attempts.emplace_back();
         attempt.verifier = repeat == 0 && options_.verify != "off" ? &contender.verifier : nullptr;
         attempt.store = done == 0;
-        method->attempt(contender.backend, attempt,
-                        [&](double fraction) { progress((done + fraction) / attempts); });
+        try {
+          method->attempt(contender.backend, attempt,
+                          [&](double fraction) { progress((done + fraction) / attempts); });
+        } catch (const comm::SharedError& error) {
+          contender.attempts.pop_back();
+          throw_if_wrong_before(error);
+          throw;
+        }
         ++done;
       }
+      if (world_.max(std::ssize(findings())) > 0) break;
     }
     return summarise();
   }
 
  private:
+  /// Wrong bits that have been found outrank whatever ends the run afterwards.
+  void throw_if_wrong_before(const Error& ending) const {
+    world_.even_if_stopped([&] {
+      for (Finding finding : findings()) {
+        finding.message += formatted("; then the run ended: {}", ending.what());
+        throw Error(finding);
+      }
+    });
+  }
+
+  void corrupt_messages(Index rank) {
+    world_.together([&] {
+      if (rank != world_.rank() || stream_.tamper_with(flip_bit)) return;
+      throw Error(
+          Verdict::invalid,
+          "--inject corrupt-message needs ranks with rows on two nodes, and the first of a node's");
+    });
+  }
+
   std::vector<std::unique_ptr<Pinned>> pin() {
     std::vector<std::unique_ptr<Pinned>> pins;
     if (options_.resident) return pins;
@@ -114,11 +139,30 @@ class ProductRunner {
     }
     for (const Finding& finding : outcome.findings)
       run.verdict = std::max(run.verdict, finding.verdict);
+    outcome.notes = notes();
+    return outcome;
+  }
+
+  std::vector<std::string> notes() const {
+    std::vector<std::string> all;
     if (world_.max(stream_.ring() != nullptr && stream_.ring()->sharing_failed() ? 1 : 0) != 0) {
-      outcome.notes.emplace_back(
+      all.emplace_back(
           "/dev/shm is too small for a node's panels, so each rank receives its own copy of them");
     }
-    return outcome;
+    const Index cap = worker_.placement.options.host_bytes;
+    const Index peak = cpu::peak_resident_bytes();
+    if (const Index worst = world_.max(cap > 0 && peak > cap ? peak : 0); worst > 0) {
+      all.push_back(formatted(
+          "--host-memory could not be kept: a rank took {}, most of it for the program itself and "
+          "for reading and writing files",
+          bytes_text(worst)));
+    }
+    if (const Index columns = world_.max(contenders_.front().verifier.tally().columns_unchecked);
+        columns > 0) {
+      all.push_back(formatted("the residual leaves out {} of C, where B holds NaN or infinity",
+                              counted(columns, "column")));
+    }
+    return all;
   }
 
   /// The distinct names among the ranks with rows.
@@ -173,6 +217,9 @@ class ProductRunner {
     for (const double each : world_.gather(tally.could_escape)) {
       total.could_escape = std::max(total.could_escape, each);
     }
+    if (options_.verify == "off" || total.rows_unchecked >= plan_.shape.m) {
+      total.could_escape = std::numeric_limits<double>::infinity();
+    }
     total.products = options_.verify == "off" ? 0 : std::ssize(contender.attempts);
     return total;
   }
@@ -181,7 +228,8 @@ class ProductRunner {
     std::vector<Finding> all;
     for (const Contender& contender : contenders_) {
       std::vector<Finding> found = contender.verifier.tally().findings();
-      const std::uint64_t first = contender.attempts.front().checksum;
+      const std::uint64_t first =
+          contender.attempts.empty() ? 0 : contender.attempts.front().checksum;
       const auto other = std::find_if(contender.attempts.begin(), contender.attempts.end(),
                                       [&](const Attempt& each) { return each.checksum != first; });
       if (other != contender.attempts.end() && options_.verify != "off") {

@@ -1,5 +1,6 @@
 #include "cluster/verifier.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -24,7 +25,8 @@ std::vector<Index> pick_samples(Range range, std::uint64_t key) {
   return picks;
 }
 
-/// Adds row·weights to `value` and |row|·magnitudes to `magnitude`, in any order.
+/// Adds row·weights to `value` and |row|·magnitudes to `magnitude`, in any order. An entry whose
+/// magnitude is 0 is left out, even if it is NaN.
 template <class T>
 ROWGEMM_VECTORISED void add_dot(const T* row, const double* weights, const double* magnitudes,
                                 Index length, double& value, double& magnitude) {
@@ -32,8 +34,10 @@ ROWGEMM_VECTORISED void add_dot(const T* row, const double* weights, const doubl
   double size = 0;
 #pragma omp simd reduction(+ : sum, size) simdlen(16)
   for (Index j = 0; j < length; ++j) {
-    sum += row[j] * weights[j];
-    size += std::abs(row[j]) * magnitudes[j];
+    const double read = row[j];
+    const double entry = magnitudes[j] == 0 ? 0 : read;
+    sum += entry * weights[j];
+    size += std::abs(entry) * magnitudes[j];
   }
   value += sum;
   magnitude += size;
@@ -126,25 +130,58 @@ void Verifier::absorb(ConstView a, ConstView own_b, const std::vector<Range>& b_
 }
 
 template <class T>
+std::vector<Verifier::Sum> Verifier::times_x(ConstView matrix) const {
+  std::vector<Sum> sums(matrix.rows);
+#pragma omp parallel if (matrix.rows * matrix.columns > parallel_entries)
+  {
+    const DefaultFloatEnvironment environment;
+#pragma omp for
+    for (Index i = 0; i < matrix.rows; ++i) {
+      add_dot(matrix.row<T>(i), x_.data(), x_magnitudes_.data(), matrix.columns, sums[i].value,
+              sums[i].magnitude);
+    }
+  }
+  return sums;
+}
+
+template <class T>
+bool Verifier::drop_unusable_columns(ConstView own_b, const std::vector<Sum>& own_sums) {
+  bool found = false;
+  for (Index p = 0; p < own_b.rows; ++p) {
+    if (std::isfinite(own_sums[p].magnitude)) continue;
+    found = true;
+    for (Index j = 0; j < own_b.columns; ++j) {
+      if (!std::isfinite(own_b.row<T>(p)[j])) x_magnitudes_[j] = 0;
+    }
+  }
+  if (world_.max(found ? 1 : 0) == 0) return false;
+  constexpr Index most = largest_transfer_bytes / sizeof(double);
+  for (Index first = 0; first < std::ssize(x_); first += most) {
+    comm::check(MPI_Allreduce(MPI_IN_PLACE, &x_magnitudes_[first],
+                              static_cast<int>(std::min(most, std::ssize(x_) - first)), MPI_DOUBLE,
+                              MPI_MIN, world_.handle()),
+                "MPI_Allreduce");
+  }
+  // Later blocks of these columns meet the same B.
+  if (block_.columns.begin >= columns_counted_) {
+    tally_.columns_unchecked += std::count(x_magnitudes_.begin(), x_magnitudes_.end(), 0.0);
+    columns_counted_ = block_.columns.end;
+  }
+  return true;
+}
+
+template <class T>
 void Verifier::absorb_as(ConstView a, ConstView own_b, const std::vector<Range>& b_rows) {
   // Of each row of B its owner gives the sampled entries, then B·x and |B|·|x|.
   const Index samples = std::ssize(sample_columns_);
   const Index width = samples + 2;
   const Index columns = block_.columns.size();
   const Range own = b_rows[world_.rank()];
+  std::vector<Sum> own_sums = times_x<T>(own_b);
+  // Once a part of k has been absorbed x must stay as it is, and such entries then cost whole rows.
+  if (depth_ == 0 && drop_unusable_columns<T>(own_b, own_sums)) own_sums = times_x<T>(own_b);
   // Added to |B|·|x|, this makes the relative bound cover what B·x loses to underflow.
   const double floor = static_cast<double>(columns) * std::numeric_limits<double>::min();
-
-  std::vector<Sum> own_sums(own.size(), {0, floor});
-#pragma omp parallel if (own.size() * columns > parallel_entries)
-  {
-    const DefaultFloatEnvironment environment;
-#pragma omp for
-    for (Index p = 0; p < own.size(); ++p) {
-      add_dot(own_b.row<T>(p), x_.data(), x_magnitudes_.data(), columns, own_sums[p].value,
-              own_sums[p].magnitude);
-    }
-  }
 
   const DefaultFloatEnvironment widens_subnormals;
   for (Index first = 0; first < a.columns; first += verifier_chunk_rows(columns)) {
@@ -156,7 +193,7 @@ void Verifier::absorb_as(ConstView a, ConstView own_b, const std::vector<Range>&
       double* out = &figures[(p - first) * width];
       for (Index j = 0; j < samples; ++j) out[j] = row[sample_columns_[j]];
       out[samples] = own_sums[p - own.begin].value;
-      out[samples + 1] = own_sums[p - own.begin].magnitude;
+      out[samples + 1] = own_sums[p - own.begin].magnitude + floor;
     }
     std::vector<Range> parts;
     for (const Range held : b_rows) {
@@ -221,16 +258,7 @@ void Verifier::check_samples(ConstView c) {
 
 template <class T>
 void Verifier::check_residual(ConstView c) {
-  std::vector<Sum> found(c.rows);
-#pragma omp parallel if (c.rows * c.columns > parallel_entries)
-  {
-    const DefaultFloatEnvironment environment;
-#pragma omp for
-    for (Index i = 0; i < c.rows; ++i) {
-      add_dot(c.row<T>(i), x_.data(), x_magnitudes_.data(), c.columns, found[i].value,
-              found[i].magnitude);
-    }
-  }
+  const std::vector<Sum> found = times_x<T>(c);
   // C's own rounding, then that of C·x, of A·(B·x) and of the magnitudes, which are in double.
   const double of_product = rounding_growth<T>(depth_ + 1);
   const double of_check = rounding_growth<double>(2 * (c.columns + depth_ + 2));

@@ -16,6 +16,7 @@ struct VerifierTally {
   Index rows = 0;  ///< in the residual, counted once for each block of columns
   Index wrong_rows = 0;
   Index rows_unchecked = 0;
+  Index columns_unchecked = 0;  ///< left out of the residual, since B is not finite there
   double could_escape = 0;
   std::string first_wrong_sample;
   std::string first_wrong_row;
@@ -54,6 +55,12 @@ class Verifier {
   };
 
   template <class T>
+  std::vector<Sum> times_x(ConstView matrix) const;
+  /// Collective. Takes out of x the columns in which any rank's B is not finite, since one of them
+  /// would leave every row unchecked. False if all is finite.
+  template <class T>
+  bool drop_unusable_columns(ConstView own_b, const std::vector<Sum>& own_sums);
+  template <class T>
   void absorb_as(ConstView a, ConstView own_b, const std::vector<Range>& b_rows);
   template <class T>
   void check_samples(ConstView c);
@@ -65,6 +72,7 @@ class Verifier {
   bool exact_;
   Box block_;
   Index depth_ = 0;
+  Index columns_counted_ = 0;
   std::vector<Index> sample_rows_;  ///< within the block
   std::vector<Index> sample_columns_;
   std::vector<double> chains_;  ///< by sample row, then column

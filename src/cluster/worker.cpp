@@ -6,13 +6,12 @@
 namespace rowgemm::cluster {
 namespace {
 
-/// For readers' scratch space, MPI's buffers and the threads' stacks.
+/// For MPI's buffers and the threads' stacks and scratch space.
 constexpr Index host_margin_bytes = 24 * mib;
 /// For the driver, which needs memory of its own to load and start kernels.
 constexpr Index device_margin_bytes = 512 * mib;
 
-/// What `limit` leaves after `overhead`. A limit that the program alone nearly fills cannot be
-/// kept, and then still bounds the matrices.
+/// What `limit` leaves after `overhead`. One that the overhead nearly fills still bounds matrices.
 Index left_of(Index limit, Index overhead) {
   return std::max({limit - overhead, limit / 4, Index{1}});
 }
@@ -32,11 +31,14 @@ Worker::Worker(const comm::Communicator& ranks, Placement where, bool compare,
   // Only now have all ranks that share a GPU taken their contexts out of it.
   world.together([&] {
     const PlacementOptions& options = placement.options;
-    const Index workspace = backend->host_workspace_bytes() + host_margin_bytes;
+    const Index workspace =
+        backend->host_workspace_bytes() + host_margin_bytes + options.file_bytes;
     // Without a cap a twentieth stays free, for the page cache and for other processes.
     const Index free = placement.self.memory_bytes / 20 * 19 + placement.resident_bytes;
-    host_bytes = left_of(options.host_bytes > 0 ? std::min(options.host_bytes, free) : free,
-                         cpu::resident_bytes() + workspace);
+    const Index overhead = cpu::resident_bytes() + workspace;
+    host_bytes = std::max<Index>(0, free - overhead);
+    if (options.host_bytes > 0)
+      host_bytes = std::min(host_bytes, left_of(options.host_bytes, overhead));
     if (!placement.gpu) return;
     device_bytes = left_of(backend->free_device_bytes() / placement.gpu_users, device_margin_bytes);
     if (options.device_bytes > 0) device_bytes = std::min(device_bytes, options.device_bytes);

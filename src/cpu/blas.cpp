@@ -55,9 +55,21 @@ class Blas final : public HostBackend {
   bool exact() const override { return false; }
   bool wants_whole_depth() const override { return true; }
 
-  /// BLAS is column-major, so it is asked for Cᵀ = Bᵀ·Aᵀ.
+  /// A call cannot be interrupted, so C is cut into blocks that are still large enough for full
+  /// speed.
   void multiply(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll) override {
-    if (c.empty() || !poll()) return;
+    const Index down = divide_up(c.rows, 4096);
+    const Index across = divide_up(c.columns, 4096);
+    for (Index block = 0; block < down * across && poll(); ++block) {
+      const Box box{part_of({0, c.rows}, down, block / across),
+                    part_of({0, c.columns}, across, block % across)};
+      call_gemm(a.row_block(box.rows), b.column_block(box.columns), c.block(box), accumulate);
+    }
+  }
+
+ private:
+  /// BLAS is column-major, so it is asked for Cᵀ = Bᵀ·Aᵀ.
+  void call_gemm(ConstView a, ConstView b, View c, bool accumulate) const {
     if (std::max({c.rows, a.stride, b.stride, c.stride}) > INT_MAX) {
       throw Error(Verdict::invalid, "BLAS takes no side longer than 2147483647");
     }
@@ -81,7 +93,6 @@ class Blas final : public HostBackend {
     }
   }
 
- private:
   /// The count is the library's own, and another back end may have changed it.
   void claim_threads() const {
     if (set_threads_ != nullptr) set_threads_(threads_);

@@ -1,5 +1,6 @@
 // Preloaded into the program, this makes system calls fail as they do on real clusters.
-// BROKEN is "locks:ERRNO", "shm", or "full:BYTES" for a disk that fills up while C is written.
+// BROKEN is "locks:ERRNO", "shm", "full:BYTES" for a disk that holds no more of a file, or
+// "large:BYTES" for one that takes a file's records but no longer write.
 
 #include <dlfcn.h>
 #include <sys/types.h>
@@ -42,7 +43,11 @@ int posix_fallocate(int file, off_t offset, off_t bytes) {
 }
 
 ssize_t pwrite(int file, const void* data, size_t bytes, off_t offset) {
-  if (broken("full:") < 0 || offset + static_cast<off_t>(bytes) <= broken("full:")) {
+  const auto exceeds = [](off_t value, const char* limit) {
+    return broken(limit) >= 0 && value > broken(limit);
+  };
+  const auto length = static_cast<off_t>(bytes);
+  if (!exceeds(offset + length, "full:") && !exceeds(length, "large:")) {
     return real<decltype(pwrite)>("pwrite")(file, data, bytes, offset);
   }
   errno = ENOSPC;

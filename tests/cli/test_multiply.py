@@ -90,3 +90,13 @@ def test_a_link_is_written_through():
     os.symlink("target.h5", "link.h5")
     run("multiply", "a.h5", "a.h5", "-o", "link.h5")
     assert os.path.islink("link.h5") and np.array_equal(load("target.h5"), np.eye(2))
+
+
+def test_a_nan_in_b_costs_the_residual_one_column_only():
+    b = random_matrix(300, 300)
+    b[250, 7] = np.nan
+    arguments = ["multiply", save("a.h5", a=random_matrix(300, 300)), save("b.h5", b=b), "-o"]
+    result = run_json(*arguments, "c.h5", ranks=3)
+    assert result["runs"][0]["verification"]["rows_unchecked"] == 0
+    assert any("leaves out 1 column" in note for note in result["notes"])
+    run(*arguments, "d.h5", "--inject", "nan:rank=0", ranks=3, code=13)

@@ -47,11 +47,12 @@ def test_a_small_dev_shm_works_and_is_named():
     assert result["runs"][0]["checksum"] == run_json(*MULTIPLY)["runs"][0]["checksum"]
 
 
-@pytest.mark.parametrize("room, options", [
-    (0, []), (5_000_000, []), (5_000_000, ["--compress"]), (6_490_000, []),
+@pytest.mark.parametrize("how, options", [
+    ("full:0", []), ("full:5000000", []), ("large:100000", []), ("full:5000000", ["--compress"]),
+    ("full:6490000", []),
 ])
-def test_a_disk_that_fills_up_at_any_stage_loses_nothing(room, options):
-    done = run(*MULTIPLY, *options, ranks=2, env=broken(f"full:{room}"), code=2)
+def test_a_disk_that_fills_up_at_any_stage_loses_nothing(how, options):
+    done = run(*MULTIPLY, *options, ranks=2, env=broken(how), code=2)
     assert done.stderr.count("cannot write c.h5: No space left") == 1, done.stderr
     assert "HDF5" not in done.stderr
     assert_nothing_changed()
@@ -126,3 +127,24 @@ def test_50_kills_at_random_moments_leave_the_older_file_or_the_whole_new_one():
         for leftover in Path().glob("c.h5.partial-*"):
             leftover.unlink()
     assert interrupted > 0
+
+
+def test_a_wrong_product_replaces_nothing_and_is_no_operand():
+    done = run(*MULTIPLY, "--inject", "zero-tile:rank=0", code=13)
+    assert "c.wrong.h5" in done.stdout and Path("c.h5").read_text() == "older"
+    run("report", "c.wrong.h5", code=13)
+    run(*MULTIPLY[:3], "-o", "new.npy", "--inject", "nan:rank=0", code=13)
+    assert not os.path.exists("new.npy")
+    for wrong in ("c.wrong.h5", "new.wrong.npy"):
+        assert "failed its verification" in refusal("multiply", wrong, "in.h5:/a", "-o", "d.h5")
+
+
+def test_wrong_bits_outrank_what_ends_the_run_afterwards():
+    done = run(*MULTIPLY, "--inject", "zero-tile:rank=0", env=broken("large:100000"), code=13)
+    assert "wrong bits" in done.stdout and "No space left" in done.stdout
+    assert_nothing_changed()
+
+
+def test_a_cap_that_cannot_be_kept_is_named():
+    notes = run_json(*MULTIPLY, "--host-memory", "1MiB")["notes"]
+    assert any("--host-memory could not be kept" in note for note in notes)

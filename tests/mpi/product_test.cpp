@@ -82,7 +82,7 @@ TEST(Product, AFailureOnOneRankEndsAllWithTheSameFinding) {
   const PretendNodes nodes(world, 2);
   for (const auto kind : {cluster::FaultKind::device_error, cluster::FaultKind::corrupt_message}) {
     // Few enough panels that the run ends by itself, then so many that it must be voted down.
-    for (const Index k : {3, 3000}) {
+    for (const Index k : {6, 3000}) {
       cluster::ProductOptions options;
       options.panel_depth = 2;
       options.fault = {kind, 2};

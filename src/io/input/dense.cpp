@@ -75,6 +75,14 @@ class DenseInput final : public BasicInput {
         storage_(std::move(storage)),
         transposed_(transposed) {}
 
+  /// A batch, and HDF5's own copies of a chunk before and after it is inflated.
+  Index scratch_bytes() const override {
+    const std::optional<TileShape> chunk = storage_->chunk();
+    if (!chunk) return 0;
+    const Index chunk_bytes = chunk->rows * chunk->columns * encoding_.element.bytes;
+    return std::max(batch_bytes, chunk_bytes) + 2 * chunk_bytes;
+  }
+
  private:
   /// Turns a box of the matrix into one of the storage, and back.
   Box turned(const Box& box) const { return transposed_ ? mirrored(box) : box; }

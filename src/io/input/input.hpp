@@ -48,6 +48,9 @@ class Input : public Source {
  public:
   virtual const InputInfo& info() const = 0;
 
+  /// The most memory that a read takes beside its box, beyond a little for each thread.
+  virtual Index scratch_bytes() const { return 0; }
+
   /// The counts over all reads since the last call.
   virtual InputCounts take_counts() = 0;
 };

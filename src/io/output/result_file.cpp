@@ -22,9 +22,22 @@ std::string results_name(const std::string& name) {
   return holds_only_c(name) ? name + ".h5" : name;
 }
 
+std::optional<Verdict> stored_verdict(const std::string& name) {
+  try {
+    return read_results(results_name(name)).verdict;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 ResultFile::ResultFile(const comm::Communicator& world, std::string name, bool force)
     : world_(world), name_(std::move(name)), replace_(force) {
   world_.on_root([&] {
+    for (const char* extension : {".mtx", ".gz", ".npz", ".nc", ".jld2", ".csv", ".txt"}) {
+      if (!has_extension(name_, extension)) continue;
+      throw Error(Verdict::invalid,
+                  "cannot write " + name_ + ": the outputs are HDF5, .npy and .mat", "output");
+    }
     if (holds_only_c(name_)) only_c_.emplace(name_, replace_);
     staged();
   });
@@ -61,16 +74,32 @@ Sink& ResultFile::add_matrix(const MatrixSpec& matrix) {
   return writers_.emplace_back(world_, world_.broadcast(place));
 }
 
+Index ResultFile::scratch_bytes(bool compress) const {
+  // A batch of chunks before and after deflating, and a transposed piece.
+  return (compress ? 18 * mib : 0) + (has_extension(name_, ".mat") ? 16 * mib : 0);
+}
+
 void ResultFile::drop_matrices() {
   results_.reset();
   only_c_.reset();
+}
+
+void ResultFile::set_aside() {
+  if (!results_ || (!only_c_ && !results_->replaces())) return;
+  std::filesystem::path name = name_;
+  name_ = name.replace_extension(".wrong" + name.extension().string());
+  results_->redirect(results_name(name_));
+  if (only_c_) only_c_->redirect(name_);
 }
 
 void ResultFile::save(const Results& results) {
   world_.even_if_stopped([&] {
     if (!world_.is_root()) return;
     write_results(staged(), results);
-    if (only_c_) only_c_->publish();
+    if (only_c_) {
+      results_->make_durable();  // so that the two renames follow each other at once
+      only_c_->publish();
+    }
     results_->publish();
     drop_matrices();
     replace_ = true;

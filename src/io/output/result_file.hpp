@@ -16,7 +16,10 @@ bool holds_only_c(const std::string& name);
 /// The HDF5 file with the results of the output `name`: itself, or else NAME.h5 beside it.
 std::string results_name(const std::string& name);
 
-/// A command's output. Every function is collective.
+/// The verdict stored in or beside the file `name`, if rowgemm wrote it.
+std::optional<Verdict> stored_verdict(const std::string& name);
+
+/// A command's output. Creating it, adding to it and saving it are collective.
 class ResultFile {
  public:
   /// Throws, before any work is done, if the file could not be written.
@@ -25,8 +28,17 @@ class ResultFile {
   /// Makes room for a matrix. The sink lives as long as this object.
   Sink& add_matrix(const MatrixSpec& matrix);
 
+  /// The host memory that writing a matrix takes on each rank.
+  Index scratch_bytes(bool compress) const;
+
   /// Drops the matrices, which a failed run has left unfinished.
   void drop_matrices();
+
+  /// For a C that is wrong. If it would replace a file, or lie in one that cannot hold a verdict,
+  /// it goes to STEM.wrong.EXTENSION instead.
+  void set_aside();
+  /// On the root.
+  const std::string& name() const { return name_; }
 
   /// Puts the file under its name, with the root's `results`. A later call replaces it with a file
   /// of the newer results alone.

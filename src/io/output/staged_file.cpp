@@ -91,12 +91,24 @@ void StagedFile::reserve() const {
   }
 }
 
+bool StagedFile::replaces() const {
+  return replace_ && access(target_.c_str(), F_OK) == 0;
+}
+
+void StagedFile::redirect(const std::string& name) {
+  target_ = target_.parent_path() / fs::path(name).filename();
+  name_ = target_.string();
+  replace_ = true;
+}
+
+void StagedFile::make_durable() const {
+  if (!replaces()) return;
+  const Descriptor file(temporary_, O_WRONLY);
+  if (file < 0 || (fsync(file) != 0 && errno != EINVAL)) fail(errno);
+}
+
 void StagedFile::publish() {
-  // An older file is given up only for one that has reached the disk.
-  if (replace_ && access(target_.c_str(), F_OK) == 0) {
-    const Descriptor file(temporary_, O_WRONLY);
-    if (file < 0 || (fsync(file) != 0 && errno != EINVAL)) fail(errno);
-  }
+  make_durable();
   keep_ = true;
   if (replace_ ? std::rename(temporary_.c_str(), target_.c_str()) == 0
                : rename_if_free(temporary_, target_)) {

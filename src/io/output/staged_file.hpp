@@ -26,6 +26,13 @@ class StagedFile {
   /// Takes the disk space for the file's present size, where the file system can.
   void reserve() const;
 
+  /// Whether publishing would replace a file.
+  bool replaces() const;
+  /// From now on its own name is this other one in the same folder, whether taken or not.
+  void redirect(const std::string& name);
+
+  /// An older file is given up only for one that has reached the disk. `publish` sees to that too.
+  void make_durable() const;
   void publish();
 
  private:

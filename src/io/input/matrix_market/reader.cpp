@@ -45,6 +45,8 @@ class MatrixMarketInput final : public BasicInput {
         header_(header),
         transpose_(transpose) {}
 
+  Index scratch_bytes() const override { return header_.coordinate ? least_sum_bytes : 0; }
+
  private:
   InputCounts read_entries(const Box& box, View out) override {
     const DefaultFloatEnvironment environment;
