@@ -1,6 +1,9 @@
+import shutil
+
 import pytest
 
-from program import (assert_agrees_with_numpy, load, random_matrix, refusal, run, run_json, save)
+from program import (assert_agrees_with_numpy, command, launch, load, random_matrix, refusal, run,
+                     run_json, save)
 from real_files import PLAIN_HDF5, check_sample
 
 ALL_ON_GPU = ["--backend", "cuda", "--share-gpus"]
@@ -71,3 +74,18 @@ def test_a_sweep_shows_grids_and_where_the_gpu_pays():
     text = run("bench", "--size", "64,2048", "--backend", "openmp,cuda,textbook").stdout
     assert "textbook <<<16, 256>>>" in text
     assert "cuda beats the best CPU back end" in text and "with start-up" in text
+
+
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
+@pytest.mark.parametrize("options", [
+    ["--backend", "cuda,textbook", "--pageable", "--device-memory", "1MiB"],
+    ["--backend", "cuda", "--gpu-kernel", "portable"],
+])
+def test_compute_sanitizer_finds_nothing_on_a_ragged_product(tool, options):
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("needs compute-sanitizer")
+    done = launch(["compute-sanitizer", "--tool", tool, "--error-exitcode", "99",
+                   *command("bench", "-m", 131, "-n", 259, "-k", 577, "--precision", "fp64,fp32",
+                            "--repeat", 1, *options)])
+    assert "verdict: pass" in done.stdout
+    assert "SUMMARY: 0 errors" in done.stdout or "SUMMARY: 0 hazards" in done.stdout

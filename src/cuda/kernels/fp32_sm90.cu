@@ -59,8 +59,8 @@ class Consumer {
         for (int p = 0; p < unroll; ++p) {
           int next = first + p + 1;
           if (p == unroll - 1 && next == tile_k) {
-            // After a tile's last stage, this loads values that nothing uses.
-            ring_.next(stage + 1 < stages);
+            // After a tile's last stage, this loads from that stage again, in vain.
+            if (stage + 1 < stages) ring_.next(true);
             next = 0;
           }
           if ((p + 1) % 4 == 0) load_a(a[(p + 1) / 4 % 2], next);
@@ -69,6 +69,7 @@ class Consumer {
         }
       }
     }
+    ring_.next(false);
 
     for_each_quad(c, tile, [&](Quad* quad, bool inside, float* sum) {
       if (inside) *quad = {detached(sum[0]), detached(sum[1]), detached(sum[2]), detached(sum[3])};

@@ -79,6 +79,7 @@ class Consumer {
       multiply_half<0>(false);
       multiply_half<1>(stage + 1 < stages);
     }
+    ring_.next(false);
 
     for_each_pair(c, tile, [&](double2* pair, bool inside, double& left, double& right) {
       if (inside) __stcs(pair, double2{detached(left), detached(right)});
@@ -102,7 +103,7 @@ class Consumer {
   }
 
   /// Multiplies the fragments in hand, and replaces them with the next eight of k. After a tile's
-  /// last stage it loads values that nothing uses.
+  /// last stage it loads from that stage again, in vain.
   template <int half>
   __device__ void multiply_half(bool more_stages) {
 #pragma unroll
@@ -112,7 +113,7 @@ class Consumer {
         mma(sum_[i][j], b_[j], a_[i]);
         if (j == column_groups - 1) load_a(i, 1 - half);
       }
-      if (half == 1 && j == 0) ring_.next(more_stages);
+      if (half == 1 && j == 0 && more_stages) ring_.next(true);
       load_b(j, 1 - half);
     }
   }
