@@ -3,7 +3,9 @@ add_library(rowgemm_cluster STATIC
   blocks.cpp
   faults.cpp
   forecast.cpp
+  hang.cpp
   host_to_host.cpp
+  life_signs.cpp
   pairing.cpp
   panel_ring.cpp
   panel_stream.cpp
@@ -13,6 +15,7 @@ add_library(rowgemm_cluster STATIC
   resident.cpp
   schedule.cpp
   verifier.cpp
+  watchdog.cpp
   worker.cpp
 )
 target_link_libraries(rowgemm_cluster PUBLIC rowgemm_comm rowgemm_cpu rowgemm_cuda)

@@ -1,6 +1,9 @@
 #include "cluster/faults.hpp"
 
+#include <unistd.h>
+
 #include <charconv>
+#include <csignal>
 #include <limits>
 #include <map>
 #include <utility>
@@ -37,14 +40,14 @@ class FaultyBackend final : public Backend {
   }
 
   void submit(const Step& step, const Poll& poll) override {
-    fail_if_asked();
+    break_down(kind_);
     if (victim_.empty()) victim_ = step.c;
     sound_->submit(step, poll);
   }
 
   BusySeconds finish(const Poll& poll) override {
     const BusySeconds busy = sound_->finish(poll);
-    damage(std::exchange(victim_, {}));
+    spoil(std::exchange(victim_, {}));
     return busy;
   }
 
@@ -66,8 +69,8 @@ class FaultyBackend final : public Backend {
     void fetch(View c) override {
       sound_->fetch(c);
       if (faulty_ == nullptr) return;
-      faulty_->fail_if_asked();
-      faulty_->damage(c);
+      break_down(faulty_->kind_);
+      faulty_->spoil(c);
     }
 
     void use(Backend& backend) override {
@@ -80,19 +83,9 @@ class FaultyBackend final : public Backend {
     std::unique_ptr<Resident> sound_;
   };
 
-  void fail_if_asked() const {
-    if (kind_ == FaultKind::device_error) {
-      throw Error(Verdict::failed, "the device reports an injected error", "device");
-    }
-  }
-
-  void damage(View c) {
-    if (c.empty()) return;
-    if (kind_ == FaultKind::zero_tile) {
-      fill(c.block({{0, std::min<Index>(128, c.rows)}, {0, std::min<Index>(128, c.columns)}}), 0);
-    }
-    if (kind_ == FaultKind::nan) fill(middle(c), std::numeric_limits<double>::quiet_NaN());
-    if (kind_ == FaultKind::bitflip && !std::exchange(flipped_, true)) flip_bit(c);
+  void spoil(View c) {
+    if (c.empty() || (kind_ == FaultKind::bitflip && std::exchange(flipped_, true))) return;
+    damage(c, kind_);
   }
 
   std::unique_ptr<Backend> sound_;
@@ -103,12 +96,16 @@ class FaultyBackend final : public Backend {
 
 }  // namespace
 
-Fault parse_fault(const std::string& text, Index ranks) {
-  const std::map<std::string, FaultKind> kinds{{"zero-tile", FaultKind::zero_tile},
-                                               {"bitflip", FaultKind::bitflip},
-                                               {"nan", FaultKind::nan},
-                                               {"device-error", FaultKind::device_error},
-                                               {"corrupt-message", FaultKind::corrupt_message}};
+Fault parse_fault(const std::string& text, Index ranks, bool judged) {
+  std::map<std::string, FaultKind> kinds{{"zero-tile", FaultKind::zero_tile},
+                                         {"bitflip", FaultKind::bitflip},
+                                         {"nan", FaultKind::nan},
+                                         {"device-error", FaultKind::device_error},
+                                         {"corrupt-message", FaultKind::corrupt_message},
+                                         {"stuck-bit", FaultKind::stuck_bit},
+                                         {"stall", FaultKind::stall},
+                                         {"crash", FaultKind::crash}};
+  if (judged) kinds.insert({{"slow", FaultKind::slow}, {"slow-link", FaultKind::slow_link}});
   std::vector<std::string> names;
   for (const auto& [name, kind] : kinds) {
     names.push_back(name);
@@ -128,6 +125,28 @@ Fault parse_fault(const std::string& text, Index ranks) {
 
 std::unique_ptr<Backend> with_fault(std::unique_ptr<Backend> backend, FaultKind kind) {
   return std::make_unique<FaultyBackend>(std::move(backend), kind);
+}
+
+void break_down(FaultKind kind) {
+  if (kind == FaultKind::device_error) {
+    throw Error(Verdict::failed, "the device reports an injected error", "device");
+  }
+  if (kind == FaultKind::crash) std::raise(SIGKILL);
+  if (kind != FaultKind::stall) return;
+  for (;;) pause();
+}
+
+void damage(View c, FaultKind kind) {
+  const View corner =
+      c.block({{0, std::min<Index>(128, c.rows)}, {0, std::min<Index>(128, c.columns)}});
+  if (kind == FaultKind::zero_tile) fill(corner, 0);
+  if (kind == FaultKind::nan) fill(middle(c), std::numeric_limits<double>::quiet_NaN());
+  if (kind == FaultKind::bitflip) flip_bit(c);
+  for (Index i = 0; kind == FaultKind::stuck_bit && i < corner.rows; ++i) {
+    for (Index j = 0; j < corner.columns; ++j) {
+      *corner.block({{i, i + 1}, {j, j + 1}}).data |= std::byte{1};
+    }
+  }
 }
 
 void flip_bit(View matrix) {

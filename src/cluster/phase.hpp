@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/activity.hpp"
 #include "core/clock.hpp"
 #include "cuda/gpus.hpp"
 
@@ -21,16 +22,18 @@ struct PhaseSeconds {
   double operator[](Phase phase) const { return seconds[static_cast<int>(phase)]; }
 };
 
-/// Times a phase for as long as it lives, and shows it in Nsight.
+/// Times a phase for as long as it lives, and shows it to Nsight and the watchdog.
 class InPhase {
  public:
-  InPhase(PhaseSeconds& seconds, Phase phase) : timer_(seconds[phase]) {
+  InPhase(PhaseSeconds& seconds, Phase phase)
+      : timer_(seconds[phase]), watched_(phase_names[static_cast<int>(phase)]) {
     cuda::push_trace_range(phase_names[static_cast<int>(phase)]);
   }
   ~InPhase() { cuda::pop_trace_range(); }
 
  private:
   ScopedTimer timer_;
+  activity::Phase watched_;
 };
 
 }  // namespace rowgemm::cluster

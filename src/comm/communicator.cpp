@@ -4,12 +4,14 @@
 #include <numeric>
 
 #include "comm/launcher.hpp"
+#include "core/activity.hpp"
 #include "core/stop.hpp"
 
 namespace rowgemm::comm {
 namespace {
 
 MPI_Comm duplicate(MPI_Comm parent) {
+  const activity::Scope waiting(activity::State::waiting);
   MPI_Comm copy = MPI_COMM_NULL;
   check(MPI_Comm_dup(parent, &copy), "MPI_Comm_dup");
   return copy;
@@ -39,12 +41,14 @@ void Communicator::Free::operator()(MPI_Comm* handle) const {
 }
 
 Communicator Communicator::split(int colour) const {
+  const activity::Scope waiting(activity::State::waiting);
   MPI_Comm part = MPI_COMM_NULL;
   check(MPI_Comm_split(handle(), colour, rank_, &part), "MPI_Comm_split");
   return {Adopt{}, part};
 }
 
 Communicator Communicator::node() const {
+  const activity::Scope waiting(activity::State::waiting);
   MPI_Comm part = MPI_COMM_NULL;
   check(MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part),
         "MPI_Comm_split_type");
@@ -55,6 +59,7 @@ Communicator Communicator::node() const {
 }
 
 void Communicator::barrier() const {
+  const activity::Scope waiting(activity::State::waiting);
   check(MPI_Barrier(handle()), "MPI_Barrier");
 }
 
@@ -83,6 +88,7 @@ std::uint64_t Communicator::sum(std::uint64_t value) const {
 }
 
 void Communicator::broadcast_bytes(std::string& bytes, int root) const {
+  const activity::Scope waiting(activity::State::waiting);
   auto size = std::ssize(bytes);
   check(MPI_Bcast(&size, sizeof(size), MPI_BYTE, root, handle()), "MPI_Bcast");
   bytes.resize(size);
@@ -90,6 +96,7 @@ void Communicator::broadcast_bytes(std::string& bytes, int root) const {
 }
 
 std::string Communicator::gather_bytes(const std::string& bytes, bool to_all) const {
+  const activity::Scope waiting(activity::State::waiting);
   const int size = count_of(std::ssize(bytes), 1);
   std::vector<int> sizes(size_);
   check(MPI_Allgather(&size, 1, MPI_INT, sizes.data(), 1, MPI_INT, handle()), "MPI_Allgather");

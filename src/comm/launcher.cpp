@@ -81,6 +81,12 @@ std::string mpi_version() {
   return version.substr(0, version.find_first_of(",\n"));
 }
 
+bool threads_may_call() {
+  int provided = 0;
+  check(MPI_Query_thread(&provided), "MPI_Query_thread");
+  return provided == MPI_THREAD_MULTIPLE;
+}
+
 Session::Session() {
   if (!has_process_manager()) {
     check_slurm_step();
@@ -88,7 +94,7 @@ Session::Session() {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   }
   int provided = 0;
-  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "MPI_Init_thread");
+  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
 }
 
 void Session::finish() {
@@ -100,7 +106,8 @@ void Session::finish() {
 void Session::abort(Verdict verdict) {
   std::fflush(nullptr);
   // mpirun ends the rest when one rank exits, and keeps its code. srun would wait for them.
-  if (!under_mpirun()) MPI_Abort(MPI_COMM_WORLD, static_cast<int>(verdict));
+  if (!under_mpirun() && has_process_manager())
+    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(verdict));
   _exit(static_cast<int>(verdict));
 }
 

@@ -23,6 +23,9 @@ void let_first_rank_speak();
 /// The library's name and release. MPI need not have started.
 std::string mpi_version();
 
+/// Whether several threads may call MPI at once. It must have started.
+bool threads_may_call();
+
 /// MPI, from start to end.
 class Session {
  public:

@@ -3,6 +3,7 @@
 #include <array>
 #include <thread>
 
+#include "core/activity.hpp"
 #include "core/clock.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -22,6 +23,7 @@ void poll_until(const std::function<bool()>& done) {
   constexpr double busy_seconds = 2e-3;
   // MPI moves one piece of a message per call, so each waking makes several.
   constexpr int calls_per_waking = 8;
+  const activity::Scope waiting(activity::State::waiting);
   const double start = now();
   for (Index calls = 1; !done(); ++calls) {
     if (calls % calls_per_waking != 0) continue;

@@ -1,4 +1,5 @@
 add_library(rowgemm_core STATIC
+  activity.cpp
   checksum.cpp
   device_layout.cpp
   error.cpp

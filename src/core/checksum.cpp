@@ -1,6 +1,5 @@
 #include "core/checksum.hpp"
 
-#include "core/hash.hpp"
 #include "core/text.hpp"
 #include "core/vectorised.hpp"
 
@@ -9,11 +8,10 @@ namespace {
 
 template <class T>
 ROWGEMM_VECTORISED std::uint64_t row_checksum(Index row, Range columns, const T* values) {
-  const std::uint64_t row_key = draw(0, row);
+  const std::uint64_t key = row_key(row);
   std::uint64_t sum = 0;
   for (Index j = columns.begin; j < columns.end; ++j) {
-    const std::uint64_t place = row_key + static_cast<std::uint64_t>(j) * golden_step;
-    sum += mix(place ^ canonical_bits(values[j - columns.begin]));
+    sum += entry_hash(key, j, values[j - columns.begin]);
   }
   return sum;
 }

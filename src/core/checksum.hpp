@@ -6,6 +6,7 @@
 #include <string>
 #include <type_traits>
 
+#include "core/hash.hpp"
 #include "core/view.hpp"
 
 namespace rowgemm {
@@ -22,6 +23,16 @@ constexpr std::uint64_t canonical_bits(T value) {
   return magnitude > std::bit_cast<Bits>(std::numeric_limits<T>::infinity())
              ? std::bit_cast<Bits>(std::numeric_limits<T>::quiet_NaN())
              : number;
+}
+
+constexpr std::uint64_t row_key(Index row) {
+  return draw(0, row);
+}
+
+/// One entry's part of a checksum. `key` is its row's.
+template <class T>
+constexpr std::uint64_t entry_hash(std::uint64_t key, Index column, T value) {
+  return mix((key + static_cast<std::uint64_t>(column) * golden_step) ^ canonical_bits(value));
 }
 
 /// The sum, modulo 2^64, of a hash of each entry's row, column and canonical bits. `tile` holds

@@ -3,6 +3,7 @@ add_library(rowgemm_cpu STATIC
   blocked_multiply.cpp
   host_backend.cpp
   host_cores.cpp
+  host_device.cpp
   host_limits.cpp
   instruction_sets.cpp
   kernels/portable.cpp

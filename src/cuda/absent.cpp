@@ -30,4 +30,8 @@ std::unique_ptr<Backend> make_backend(const GpuInfo& /*gpu*/, KernelChoice /*ker
   throw Error(Verdict::invalid, absence);
 }
 
+std::unique_ptr<Device> make_device(const GpuInfo& /*gpu*/, KernelChoice /*kernel*/) {
+  throw Error(Verdict::invalid, absence);
+}
+
 }  // namespace rowgemm::cuda

@@ -1,6 +1,8 @@
 #include <climits>
 #include <optional>
 
+#include "core/activity.hpp"
+#include "core/device_layout.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "cuda/gpus.hpp"
@@ -9,10 +11,16 @@
 namespace rowgemm::cuda {
 namespace {
 
+/// A rate that even the textbook kernel exceeds, in FLOP/s. Work that takes longer has hung.
+double slowest_rate(const GpuInfo& gpu) {
+  return 1e9 * std::max(gpu.peak_fp64_gflops / 50, 0.1 * static_cast<double>(gpu.multiprocessors));
+}
+
 class GpuBackend final : public Backend {
  public:
   GpuBackend(const GpuInfo& gpu, KernelChoice kernel)
-      : engines_{make_kernel(kernel, gpu), static_cast<int>(gpu.multiprocessors), {}, {}, {}, {}} {}
+      : slowest_rate_(slowest_rate(gpu)),
+        engines_{make_kernel(kernel, gpu), static_cast<int>(gpu.multiprocessors), {}, {}, {}, {}} {}
 
   std::string kernel_name(Precision precision) const override {
     return engines_.kernel->name(precision);
@@ -21,21 +29,25 @@ class GpuBackend final : public Backend {
   Index host_workspace_bytes() const override { return Link::host_bytes; }
   Grid grid() const override { return engines_.grid; }
 
-  Index free_device_bytes() const override {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "asking for the GPU's free memory");
-    return static_cast<Index>(free);
-  }
+  Index free_device_bytes() const override { return free_device_memory(); }
 
-  void reserve(const Workload& workload) override { pipeline_.emplace(engines_, workload); }
+  void reserve(const Workload& workload) override {
+    const Shape tile = workload.tile;
+    slab_seconds_ =
+        slab_slots * Shape{tile.m, tile.n, std::min(tile.k, deepest_slab)}.flops() / slowest_rate_;
+    pipeline_.emplace(engines_, workload);
+  }
   void release() override { pipeline_.reset(); }
   std::unique_ptr<Pinned> pin(const std::byte* memory, Index bytes) override {
     return cuda::pin(memory, bytes);
   }
 
-  void submit(const Step& step, const Poll& poll) override { pipeline_.value().submit(step, poll); }
+  void submit(const Step& step, const Poll& poll) override {
+    const activity::Scope scope(activity::State::on_device, slab_seconds_);
+    pipeline_.value().submit(step, poll);
+  }
   BusySeconds finish(const Poll& poll) override {
+    const activity::Scope scope(activity::State::on_device, slab_seconds_);
     return pipeline_ ? pipeline_->finish(poll) : BusySeconds{};
   }
 
@@ -44,14 +56,17 @@ class GpuBackend final : public Backend {
   Engines& engines() { return engines_; }
 
  private:
+  double slowest_rate_;
+  double slab_seconds_ = 0;  ///< the longest that the slabs in flight can take
   Engines engines_;
   std::optional<Pipeline> pipeline_;
 };
 
 class GpuResident final : public Resident {
  public:
-  GpuResident(Engines& engines, Shape shape, Precision precision)
+  GpuResident(Engines& engines, Shape shape, Precision precision, double longest_seconds)
       : engines_(&engines),
+        longest_seconds_(longest_seconds),
         a_(shape.m, shape.k, precision),
         b_(shape.k, shape.n, precision),
         c_(shape.m, shape.n, precision) {}
@@ -66,6 +81,8 @@ class GpuResident final : public Resident {
   }
 
   double run(Index count, const Poll& poll) override {
+    const activity::Scope scope(activity::State::on_device,
+                                longest_seconds_ * static_cast<double>(count));
     engines_->compute_timer.time(engines_->compute, [&] {
       for (Index i = 0; i < count; ++i) engines_->enqueue(a_.view(), b_.view(), c_.view(), false);
     });
@@ -92,6 +109,7 @@ class GpuResident final : public Resident {
   }
 
   Engines* engines_;
+  double longest_seconds_;  ///< of one healthy multiply
   DeviceMatrix a_;
   DeviceMatrix b_;
   DeviceMatrix c_;
@@ -104,13 +122,14 @@ std::unique_ptr<Resident> GpuBackend::resident(Shape shape, Precision precision)
     throw Error(Verdict::invalid,
                 formatted("a resident product on a GPU has no side longer than {}", longest_side));
   }
-  return std::make_unique<GpuResident>(engines_, shape, precision);
+  return std::make_unique<GpuResident>(engines_, shape, precision, shape.flops() / slowest_rate_);
 }
 
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const GpuInfo& gpu, KernelChoice kernel) {
-  check(cudaSetDevice(static_cast<int>(gpu.ordinal)), "starting " + gpu.uuid);
+  const activity::Scope scope(activity::State::on_device);
+  select(gpu);
   return std::make_unique<GpuBackend>(gpu, kernel);
 }
 

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "core/activity.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "cuda/runtime.hpp"
@@ -147,6 +148,7 @@ std::string why_none(cudaError_t status) {
 }  // namespace
 
 VisibleGpus find_gpus() {
+  const activity::Scope scope(activity::State::on_device);
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess || count == 0) return {{}, why_none(status)};

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/backend.hpp"
+#include "core/device.hpp"
 #include "core/results.hpp"
 
 namespace rowgemm::cuda {
@@ -33,5 +33,7 @@ enum class KernelChoice { tuned, portable, textbook, cublas };
 
 /// It must be used on the thread that made it.
 std::unique_ptr<Backend> make_backend(const GpuInfo& gpu, KernelChoice kernel);
+
+std::unique_ptr<Device> make_device(const GpuInfo& gpu, KernelChoice kernel);
 
 }  // namespace rowgemm::cuda

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/activity.hpp"
 #include "core/device_layout.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
@@ -49,6 +50,17 @@ void check(cudaError_t status, std::string_view doing) {
               formatted("CUDA reports \"{}\" ({}) while {}", cudaGetErrorString(status),
                         cudaGetErrorName(status), doing),
               "device");
+}
+
+void select(const GpuInfo& gpu) {
+  check(cudaSetDevice(static_cast<int>(gpu.ordinal)), "starting " + gpu.uuid);
+}
+
+Index free_device_memory() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the GPU's free memory");
+  return static_cast<Index>(free);
 }
 
 void* driver_function(const char* name) {
@@ -105,6 +117,7 @@ double StreamTimer::take() {
 }
 
 StreamTimer::Span StreamTimer::spare() {
+  activity::tick();  // slots are few, so new work means that old work has ended
   if (spares_.empty()) collect();
   if (spares_.empty()) return {};
   Span span = std::move(spares_.back());

@@ -9,12 +9,18 @@
 #include <string_view>
 #include <vector>
 
+#include "core/results.hpp"
 #include "core/view.hpp"
 
 namespace rowgemm::cuda {
 
 /// Throws unless `status` is success. `doing` completes "while ...".
 void check(cudaError_t status, std::string_view doing);
+
+/// Makes it the calling thread's current device.
+void select(const GpuInfo& gpu);
+
+Index free_device_memory();
 
 /// A function of the driver, asked of the runtime so that the program starts without a driver.
 void* driver_function(const char* name);

@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "core/backend.hpp"
+#include "core/device.hpp"
 
 namespace rowgemm::cuda {
 
@@ -15,6 +15,8 @@ struct Launch {
   bool accumulate = false;
   cudaStream_t stream = nullptr;
   int multiprocessors = 0;
+  Index turn = 0;         ///< shifts which block takes which tile
+  int* owners = nullptr;  ///< if set, gets the multiprocessor of each checked tile
 };
 
 // These enqueue one kernel, and leave errors to cudaGetLastError.
@@ -22,5 +24,6 @@ Grid launch_fp64_sm90(const Launch& launch);
 Grid launch_fp32_sm90(const Launch& launch);
 Grid launch_portable(const Launch& launch);
 Grid launch_textbook(const Launch& launch);
+void launch_tile_sums(ConstView matrix, const int* owners, TileSum* sums, cudaStream_t stream);
 
 }  // namespace rowgemm::cuda

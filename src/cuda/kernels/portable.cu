@@ -48,6 +48,7 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 2 : 1)
   __shared__ Run<T> b_layers[2][layer][tile / length];
 
   const int2 place = order.locate(blockIdx.x);
+  if (threadIdx.x == 0) order.sign(place);
   const Index first_row = Index{place.y} * tile, first_column = Index{place.x} * tile;
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int down = warp / 2 * 4 + lane / 8, across = warp % 2 * 8 + lane % 8;  // in runs

@@ -155,6 +155,7 @@ __device__ inline void run_pipeline(View c, TileOrder order, int stages, bool ac
     if (threadIdx.x != consumer_warps * 32) return;
     for (int tile = blockIdx.x; tile < order.count(); tile += gridDim.x) {
       const int2 place = order.locate(tile);
+      order.sign(place);
       for (int stage = 0; stage < stages; ++stage, ring.advance()) {
         fill(ring.stage(), place, stage, ring.begin_fill());
       }
