@@ -31,6 +31,7 @@ add_subdirectory(src/cuda)
 add_subdirectory(src/comm)
 add_subdirectory(src/cluster)
 add_subdirectory(src/io)
+add_subdirectory(src/accept)
 add_subdirectory(src/cli)
 add_subdirectory(tools/peers)
 

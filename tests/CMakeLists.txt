@@ -25,5 +25,6 @@ set(skipped 77)
 
 add_subdirectory(unit)
 add_subdirectory(input)
+add_subdirectory(accept)
 add_subdirectory(mpi)
 add_subdirectory(cli)

@@ -1,10 +1,16 @@
 add_library(rowgemm_cli STATIC
+  accept.cpp
+  acceptance_files.cpp
+  acceptance_text.cpp
   bench.cpp
   command_line.cpp
+  config.cpp
   console.cpp
   devices.cpp
   devices_text.cpp
   json.cpp
+  junit.cpp
+  last_words.cpp
   multiply.cpp
   operand_files.cpp
   options.cpp
@@ -16,8 +22,8 @@ add_library(rowgemm_cli STATIC
   table.cpp
 )
 target_link_libraries(rowgemm_cli
-  PUBLIC rowgemm_cluster rowgemm_input rowgemm_output
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PUBLIC rowgemm_accept rowgemm_input rowgemm_output
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
 add_executable(rowgemm main.cpp provenance.cpp)
 target_link_libraries(rowgemm PRIVATE rowgemm_cli)

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "cli/config.hpp"
 #include "core/text.hpp"
 
 namespace rowgemm::cli {
@@ -24,6 +25,25 @@ Number parse_number(const std::string& option, const std::string& text, Number l
   return number;
 }
 
+/// Reads "12%" or "12".
+double parse_percent(std::string_view text) {
+  double percent = 0;
+  const char* end = text.data() + text.size() - (text.ends_with('%') ? 1 : 0);
+  const auto [rest, status] = std::from_chars(text.data(), end, percent);
+  if (status != std::errc{} || rest != end || !(percent > 0 && percent <= 90) ||
+      (percent < 1 && !text.ends_with('%'))) {
+    throw Error(Verdict::invalid,
+                formatted("'{}' is not a share: write it as 12%, up to 90%", text));
+  }
+  return percent / 100;
+}
+
+double parse_timeout(std::string_view text) {
+  const double seconds = parse_seconds(text);
+  if (seconds < 1) throw Error(Verdict::invalid, "it must be at least 1s");
+  return seconds;
+}
+
 /// Declares one subcommand's options.
 class Declarer {
  public:
@@ -33,6 +53,8 @@ class Declarer {
     command_.footer("Examples:\n" + examples);
     command_.add_flag("--json", options.json,
                       "Print one JSON document; all else goes to standard error");
+    command_.add_option("--config", options.config, "Long options as keys; flags win")
+        ->type_name("FILE.toml");
   }
 
   CLI::App& command() { return command_; }
@@ -144,14 +166,39 @@ class Declarer {
           "Rows of B per message (default: chosen)");
   }
 
+  void seed() {
+    custom("--seed", "N", "Chooses the matrices (default: 0)",
+           [&seed = options_.seed](const std::string& text) {
+             seed = parse_number<std::uint64_t>("--seed", text, 0, UINT64_MAX);
+           });
+  }
+
+  void faults(const std::string& default_timeout, const std::string& more_kinds) {
+    quantity("--timeout", "TIME", options_.timeout_seconds, parse_timeout,
+             "End the run within this time of a rank's last sign of life (default: " +
+                 default_timeout + ")");
+    command_
+        .add_option(
+            "--inject", options_.inject,
+            "Put in a fault, to see it caught: " + more_kinds +
+                "bitflip, stuck-bit, nan, zero-tile, device-error, stall, crash or corrupt-message")
+        ->type_name("KIND:rank=R");
+  }
+
+  void judging() {
+    const auto file = [&](const char* name, std::string& value, const char* help) {
+      command_.add_option(name, value, help)->type_name("FILE");
+    };
+    file("--baseline", options_.acceptance.baseline, "An earlier run of accept to hold rates to");
+    file("--junit", options_.junit, "Write JUnit XML");
+    file("--bad-hosts", options_.bad_hosts, "Write the blamed hosts, for sbatch --exclude");
+    file("--retest-hosts", options_.retest_hosts, "Write those and the ones not fully tested");
+  }
+
   void checking() {
     choice("--verify", options_.verify, {"fast", "full", "off"},
            "fast (the default) checks samples and a residual; full also computes C twice");
-    command_
-        .add_option("--inject", options_.inject,
-                    "Put in a fault, to see it caught: zero-tile, bitflip, nan, device-error or "
-                    "corrupt-message")
-        ->type_name("KIND:rank=R");
+    faults("15m", "");
   }
 
  private:
@@ -205,10 +252,7 @@ void declare_bench(CLI::App& app, Options& options) {
                  "  rowgemm bench --size 64,256,1024,4096 --backend serial,openmp,cuda");
   CLI::App& command = bench.command();
   bench.shape();
-  bench.custom("--seed", "N", "Chooses the matrices (default: 0)",
-               [&options](const std::string& text) {
-                 options.seed = parse_number<std::uint64_t>("--seed", text, 0, UINT64_MAX);
-               });
+  bench.seed();
   bench.count("--repeat", options.repeats, 1'000'000,
               "Timed repeats, of which the median counts (default: 3)");
   command.add_flag("--compare", options.compare,
@@ -231,6 +275,41 @@ void declare_bench(CLI::App& app, Options& options) {
   bench.cutting(true, "fp64");
   bench.placement(true);
   bench.checking();
+}
+
+void declare_accept(CLI::App& app, Options& options) {
+  Declarer test(
+      app, options, "accept", "Test a node or a cluster, and name what is bad",
+      "  rowgemm accept --config configs/quick.toml\n"
+      "  srun --kill-on-bad-exit=0 rowgemm accept --duration 8h -o soak.h5 --bad-hosts bad");
+  accept::Request& request = options.acceptance;
+  Terms& terms = request.terms;
+  test.quantity("--duration", "TIME", terms.duration_seconds, parse_seconds,
+                "How long to load the machine (default: 10s)");
+  test.choices("--only", terms.checks, accept::all_checks, true, "Checks to run (default: all)");
+  test.choices("--precision", options.precisions, {"fp64", "fp32"}, true, "Default: both");
+  test.count("--expect-gpus", terms.expect_gpus, 1024, "GPUs that every node must show");
+  test.command().add_flag("--whole-machine", terms.whole_machine,
+                          "Report hosts that a class lists and the run lacks as missing");
+  test.quantity("--tolerance", "PERCENT", terms.tolerance, parse_percent,
+                "How far under its peers or baseline a rate may stay (default: 12%)");
+  test.choice(
+      "--host-cores", request.host_cores, {"after", "together", "off"},
+      "When a GPU rank's cores are loaded: after its GPUs (the default), with them, or never");
+  test.quantity("--host-share", "PERCENT", request.host_share, parse_percent,
+                "How much of the host's free memory to test (default: 2%)");
+  test.quantity("--host-memory", "SIZE", options.placement.host_bytes, parse_bytes,
+                "The most host memory to test, per rank");
+  test.quantity("--device-memory", "SIZE", options.placement.device_bytes, parse_bytes,
+                "The most memory to test, per GPU (default: 90% of what is free)");
+  test.count("--size", request.size, 32768, "The side of each device's product (default: chosen)");
+  test.seed();
+  test.output("Where the evidence goes, as it is gathered");
+  test.judging();
+  test.placement(false);
+  test.faults("2m", "slow, slow-link, ");
+  test.command().add_flag("--simulated-clock", request.simulated_clock,
+                          "Count work in place of time, to show the slow faults on a busy machine");
 }
 
 void declare_plan(CLI::App& app, Options& options) {
@@ -264,17 +343,22 @@ void declare_plan(CLI::App& app, Options& options) {
 
 void declare_report(CLI::App& app, Options& options) {
   Declarer report(app, options, "report", "Show stored runs again",
-                  "  rowgemm report c.h5 --check\n  rowgemm report *.h5 --json");
+                  "  rowgemm report c.h5 --check\n  rowgemm report *.h5 --json\n"
+                  "  rowgemm report soak.h5 retest.h5 --host gpu017 -o gpu017.h5");
   CLI::App& command = report.command();
-  command.add_option("files", options.files, "Files that multiply or bench wrote")
+  command.add_option("files", options.files, "Files that multiply, bench or accept wrote")
       ->type_name("OUT.h5")
       ->required();
   command.add_flag("--check", options.check, "Read C back and compare it with its stored checksum");
+  command.add_option("--host", options.host, "Show only this node's acceptance")->type_name("HOST");
+  report.judging();
+  report.output("Store the acceptance that is shown");
 }
 
 void declare(CLI::App& app, Options& options) {
   declare_multiply(app, options);
   declare_bench(app, options);
+  declare_accept(app, options);
   Declarer(app, options, "devices", "Show what each rank finds and would use",
            "  rowgemm devices\n  srun --nodes=2 --ntasks-per-node=4 rowgemm devices --json")
       .placement(false);
@@ -294,10 +378,38 @@ void refuse_unknown(const CLI::App& app, const std::string& command) {
   }
 }
 
-}  // namespace
+/// The arguments that stand for the configuration's settings, but for those given as flags.
+std::vector<std::string> configured(CLI::App& command, Options& options) {
+  std::vector<ConfigKey> keys;
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_single_name();
+    if (option->nonpositional() && name != "help" && name != "config")
+      keys.push_back({name, option->get_expected_min() == 0});
+  }
+  const Config config = read_config(options.config, keys);
+  options.acceptance.classes = config.classes;
+  options.acceptance.floors = config.floors;
+  std::vector<std::string> arguments;
+  for (const Setting& setting : config.settings) {
+    const std::string name = (setting.key.size() == 1 ? "-" : "--") + setting.key;
+    CLI::Option& option = *command.get_option(name);
+    const bool is_flag = option.get_expected_min() == 0;
+    if (option.count() > 0 || (is_flag && setting.value == "false")) continue;
+    arguments.push_back(name);
+    if (is_flag) continue;
+    arguments.push_back(setting.value);
+    try {
+      option.add_result(setting.value)->run_callback();
+    } catch (const Error& error) {
+      throw Error(Verdict::invalid, formatted("{}: {}", setting.place, error.what()));
+    }
+  }
+  return arguments;
+}
 
-CommandLine parse_command_line(const std::vector<std::string>& arguments,
-                               const std::string& version) {
+/// Unless it is `complete`, a line with --config is parsed again with the file's settings added.
+CommandLine parse(const std::vector<std::string>& arguments, const std::string& version,
+                  bool complete) {
   CommandLine line;
   Options& options = line.options;
   CLI::App app(
@@ -311,6 +423,7 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments,
       "Examples:\n"
       "  mpirun -np 4 rowgemm multiply a.h5 b.h5 -o c.h5\n"
       "  rowgemm bench --size 8192 --resident --compare\n"
+      "  rowgemm accept --duration 30s\n"
       "  rowgemm devices\n"
       "  rowgemm report c.h5\n\n"
       "Exit codes: 0 pass, 1 error in rowgemm, 2 invalid request, 3 incomplete,\n"
@@ -337,6 +450,18 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments,
       throw Error(Verdict::invalid,
                   formatted("give a command ({}): see rowgemm --help", joined(names, ", ")));
     }
+    if (CLI::App& command = *app.get_subcommands().front();
+        !complete && command.count("--config") > 0) {
+      options.config = command.get_option("--config")->results().back();
+      const std::vector<std::string> added = configured(command, options);
+      std::vector<std::string> all = arguments;
+      all.insert(std::find(all.begin(), all.end(), options.command) + 1, added.begin(),
+                 added.end());
+      CommandLine whole = parse(all, version, true);
+      whole.options.acceptance.classes = options.acceptance.classes;
+      whole.options.acceptance.floors = options.acceptance.floors;
+      return whole;
+    }
     if (!complaint.empty()) {
       throw Error(Verdict::invalid,
                   formatted("{}: see rowgemm {} --help", complaint, options.command));
@@ -346,6 +471,13 @@ CommandLine parse_command_line(const std::vector<std::string>& arguments,
     options.json = std::find(arguments.begin(), arguments.end(), "--json") != arguments.end();
   }
   return line;
+}
+
+}  // namespace
+
+CommandLine parse_command_line(const std::vector<std::string>& arguments,
+                               const std::string& version) {
+  return parse(arguments, version, false);
 }
 
 }  // namespace rowgemm::cli

@@ -31,6 +31,7 @@ struct Job {
 
 void multiply(const Job& job);
 void bench(const Job& job);
+void accept_machine(const Job& job);
 void devices(const Job& job);
 
 // These two need no MPI.

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/evidence.hpp"
+
 namespace rowgemm::cli {
 namespace {
 
@@ -18,14 +20,15 @@ Json encode(const T& value) {
   } else if constexpr (Record<T>) {
     Json object = Json::object();
     T::fields(value, [&](const char* name, const auto& member, auto...) {
-      if constexpr (requires { member.has_value(); }) {
+      if constexpr (requires { *member; }) {
         if (member) object[name] = encode(*member);
       } else {
         object[name] = encode(member);
       }
     });
     if constexpr (std::is_same_v<T, Finding>) {
-      if (value.rank < 0) object["rank"] = object["host"] = nullptr;
+      if (value.rank < 0) object["rank"] = nullptr;
+      if (value.host.empty()) object["host"] = nullptr;
     }
     return object;
   } else if constexpr (requires { T().emplace_back(); }) {

@@ -3,6 +3,7 @@
 
 #include "cli/command_line.hpp"
 #include "cli/commands.hpp"
+#include "cli/last_words.hpp"
 #include "cli/provenance.hpp"
 #include "comm/launcher.hpp"
 #include "core/stop.hpp"
@@ -16,6 +17,7 @@ void run_ranks(const CommandLine& line, Results& results) {
   const comm::Communicator world(MPI_COMM_WORLD);
   const Options& options = line.options;
   Console console(world.is_root(), options.json);
+  cluster::Watchdog watchdog(world, timeout_seconds(options), last_words(options, results));
   try {
     world.together([&] {
       if (line.misuse) throw Error(*line.misuse);
@@ -26,6 +28,7 @@ void run_ranks(const CommandLine& line, Results& results) {
     const Job job{world, options, results, console};
     if (options.command == "multiply") multiply(job);
     if (options.command == "bench") bench(job);
+    if (options.command == "accept") accept_machine(job);
     if (options.command == "devices") devices(job);
   } catch (const comm::SharedError& error) {
     results.add(error.finding());
@@ -40,6 +43,7 @@ void run_ranks(const CommandLine& line, Results& results) {
       comm::Session::abort(finding.verdict);
     }
   }
+  watchdog.finish();
   console.close(results);
 }
 
@@ -47,6 +51,9 @@ Verdict run(const std::vector<std::string>& arguments) {
   const CommandLine line = parse_command_line(arguments, version_line());
   Results results = new_results(arguments);
   results.injected = line.options.inject;
+  if (line.options.acceptance.simulated_clock) {
+    results.injected += results.injected.empty() ? "a simulated clock" : ", on a simulated clock";
+  }
   Console console(comm::launcher_rank() == 0, line.options.json);
   try {
     if (!line.help.empty()) {

@@ -13,8 +13,14 @@ std::string shared_part(const Options& options) {
       options.files, options.transpose_a, options.transpose_b, options.missing.has_value(),
       options.missing.value_or(0), options.sizes, options.sides, options.rows_per_rank,
       options.seed, options.repeats, options.save_matrices, options.compare, options.resident,
-      options.pageable, options.time_limit_seconds);
+      options.pageable, options.time_limit_seconds, options.timeout_seconds, options.acceptance);
   return bytes;
+}
+
+double timeout_seconds(const Options& options) {
+  if (options.timeout_seconds > 0) return options.timeout_seconds;
+  // The pieces of accept's work are short. Others may wait on a busy file system.
+  return options.command == "accept" ? 120 : 900;
 }
 
 std::vector<Shape> requested_shapes(const Options& options, Index ranks) {

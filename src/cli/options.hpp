@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "accept/request.hpp"
 #include "cluster/forecast.hpp"
 #include "cluster/product.hpp"
 
@@ -13,6 +14,7 @@ namespace rowgemm::cli {
 /// The command line, checked as far as that takes no other knowledge.
 struct Options {
   std::string command;
+  std::string config;
   bool json = false;
   std::optional<std::string> output;
   bool force = false;
@@ -28,6 +30,7 @@ struct Options {
   std::string balance = "auto";
   Index panel_depth = 0;
   std::string inject;
+  double timeout_seconds = 0;  ///< 0 for the command's default
 
   // multiply
   std::vector<std::string> files;  ///< also report's
@@ -52,12 +55,22 @@ struct Options {
   Index ranks = 1;
   cluster::Rates rates{.ranks_per_node = 0};
 
+  // accept; the baseline and the three files are also report's
+  accept::Request acceptance;
+  std::string junit;
+  std::string bad_hosts;
+  std::string retest_hosts;
+
   // report
   bool check = false;
+  std::string host;
 };
 
 /// All that ranks must agree on, as text.
 std::string shared_part(const Options& options);
+
+/// How long a rank may show no sign of life.
+double timeout_seconds(const Options& options);
 
 /// The shapes that --size, -m, -n, -k and --rows-per-rank ask for.
 std::vector<Shape> requested_shapes(const Options& options, Index ranks);

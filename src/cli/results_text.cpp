@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/acceptance_text.hpp"
 #include "cli/console.hpp"
 #include "cli/speedups.hpp"
 #include "cli/table.hpp"
@@ -169,6 +170,7 @@ std::string closing_text(const Results& results) {
 }
 
 std::string results_text(const Results& results) {
+  if (results.acceptance) return acceptance_text(*results.acceptance) + closing_text(results);
   std::string text = ranks_text(results.ranks);
   const bool detailed = results.runs.size() <= most_detailed_runs;
   if (!detailed) text += run_heading();

@@ -6,6 +6,7 @@
 // records, and visit(name, member, units) for quantities. Messages between ranks, JSON and HDF5 are
 // all written and read through that list.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -225,6 +226,8 @@ struct BreakEven {
   }
 };
 
+struct Evidence;
+
 struct Results {
   Verdict verdict = Verdict::pass;
   std::string command;
@@ -238,7 +241,8 @@ struct Results {
   std::vector<Run> runs;
   std::vector<BreakEven> break_even;
   std::vector<Finding> findings;
-  std::vector<std::string> notes;  ///< advice and warnings that leave the verdict alone
+  std::vector<std::string> notes;        ///< advice and warnings that leave the verdict alone
+  std::shared_ptr<Evidence> acceptance;  ///< of accept alone; see core/evidence.hpp
 
   /// Records it, and raises the verdict to its own.
   void add(const Finding& finding);
@@ -259,6 +263,7 @@ struct Results {
     visit("break_even", self.break_even);
     visit("findings", self.findings);
     visit("notes", self.notes);
+    visit("acceptance", self.acceptance);
   }
 };
 

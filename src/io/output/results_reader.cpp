@@ -3,6 +3,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "core/evidence.hpp"
 #include "core/text.hpp"
 #include "io/output/descriptor.hpp"
 #include "io/output/hdf5_values.hpp"
@@ -66,6 +67,10 @@ class GroupReader {
   template <class T>
   void member(const char* name, std::optional<T>& value) const {
     if (has(name)) member(name, value.emplace());
+  }
+
+  void member(const char* name, std::shared_ptr<Evidence>& evidence) const {
+    if (has(name)) member(name, *(evidence = std::make_shared<Evidence>()));
   }
 
   void member(const char* name, std::vector<std::string>& lines) const {

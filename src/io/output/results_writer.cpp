@@ -1,3 +1,4 @@
+#include "core/evidence.hpp"
 #include "core/text.hpp"
 #include "io/output/hdf5_values.hpp"
 #include "io/output/stored_results.hpp"
@@ -50,6 +51,10 @@ class GroupWriter {
   template <class T>
   void member(const char* name, const std::optional<T>& value) const {
     if (value) member(name, *value);
+  }
+
+  void member(const char* name, const std::shared_ptr<Evidence>& evidence) const {
+    if (evidence) member(name, *evidence);
   }
 
   void member(const char* name, const std::vector<std::string>& lines) const {

@@ -1,0 +1,209 @@
+#include "accept/census.hpp"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <set>
+
+#include "accept/compute.hpp"
+#include "accept/host_list.hpp"
+#include "comm/launcher.hpp"
+#include "core/activity.hpp"
+#include "core/text.hpp"
+#include "cpu/host_device.hpp"
+
+namespace rowgemm::accept {
+namespace {
+
+/// Physical ones that are online, whatever this job was given of them.
+Index cores_of_node() {
+  std::set<std::string> cores;
+  std::error_code absent;
+  for (const auto& cpu : std::filesystem::directory_iterator("/sys/devices/system/cpu", absent)) {
+    std::ifstream siblings(cpu.path() / "topology/thread_siblings_list");
+    if (std::string list; siblings >> list) cores.insert(list);
+  }
+  return cores.empty() ? sysconf(_SC_NPROCESSORS_ONLN) : std::ssize(cores);
+}
+
+std::string class_of(const std::string& host, const std::vector<NodeClass>& classes) {
+  std::string of_the_rest;
+  for (const NodeClass& each : classes) {
+    const std::set<std::string> hosts = expand_hosts(each.hosts);
+    if (hosts.contains(host) || hosts.contains(host.substr(0, host.find('.')))) return each.name;
+    if (hosts.empty()) of_the_rest = each.name;
+  }
+  return of_the_rest;
+}
+
+class Census {
+ public:
+  Census(const comm::Communicator& world, const cluster::Placement& placement,
+         const Request& request, Journal& journal)
+      : world_(world),
+        node_(world.node()),
+        placement_(placement),
+        request_(request),
+        journal_(journal) {
+    world.together([&] { visible_ = cuda::find_gpus(); });
+    std::set<Index> cores;
+    for (const cpu::Cores& mask : node_.all_gather(cpu::cores_in_mask()))
+      cores.insert(mask.begin(), mask.end());
+    const Index threads = node_.sum(placement.self.threads);
+    if (threads > std::ssize(cores) || placement.self.threads > placement.self.cores) {
+      crowding_ = "its ranks have more threads than cores";
+    }
+  }
+
+  std::deque<Lane> take(Evidence& evidence) {
+    const NodeFacts node = describe_node();
+    std::vector<DeviceFacts> own;
+    for (const GpuInfo& gpu : visible_.gpus) {
+      if (placement_.gpu && (world_.size() == 1 || gpu.uuid == placement_.gpu->uuid)) add_gpu(gpu);
+    }
+    if (lanes_.empty() || request_.host_cores != "off") add_cores();
+    for (const Lane& lane : lanes_) own.push_back(lane.facts);
+
+    std::set<std::string> listed;
+    for (const std::vector<DeviceFacts>& devices : world_.all_gather(own)) {
+      for (std::size_t i = 0; i < devices.size(); ++i) {
+        if (devices[i].rank == world_.rank()) lanes_[i].index = std::ssize(evidence.devices);
+        evidence.devices.push_back(devices[i]);
+        listed.insert(devices[i].host + devices[i].id);
+      }
+    }
+    own.clear();
+    for (const GpuInfo& gpu : visible_.gpus) {
+      if (!listed.contains(node.host + gpu.uuid)) own.push_back(describe(gpu));
+    }
+    for (const std::vector<DeviceFacts>& idle : world_.all_gather(own)) {
+      for (const DeviceFacts& gpu : idle) {
+        if (listed.insert(gpu.host + gpu.id).second) evidence.devices.push_back(gpu);
+      }
+    }
+    for (const NodeFacts& each : world_.all_gather(node)) {
+      if (listed.insert(each.host).second) evidence.nodes.push_back(each);
+    }
+    for (auto& [lane, error] : failures_)
+      journal_.add(Incident{lane->index, "census", error.verdict(), error.what()});
+    return std::move(lanes_);
+  }
+
+ private:
+  NodeFacts describe_node() const {
+    utsname system{};
+    uname(&system);
+    const RankInfo& self = placement_.self;
+    const bool hidden =
+        std::getenv("CUDA_VISIBLE_DEVICES") != nullptr || std::getenv("SLURM_JOB_ID") != nullptr;
+    return {self.host,
+            self.rank,
+            class_of(self.host, request_.classes),
+            self.cpu_model,
+            cores_of_node(),
+            sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+            visible_.absence,
+            visible_.gpus.empty() && cuda::driver_present() && !hidden,
+            system.release,
+            formatted("{}, {}", comm::mpi_version(), cuda::toolkit())};
+  }
+
+  DeviceFacts describe(const GpuInfo& gpu) const {
+    DeviceFacts facts;
+    facts.id = gpu.uuid;
+    facts.host = placement_.self.host;
+    facts.gpu = true;
+    facts.model = gpu.name;
+    facts.pci_address = gpu.pci_address;
+    facts.driver = gpu.driver_version;
+    return facts;
+  }
+
+  Lane& add(DeviceFacts facts, double peak_gflops, Index bytes, const std::string& kernel) {
+    facts.rank = world_.rank();
+    if (facts.crowding.empty()) facts.crowding = crowding_;
+    if (request_.simulated_clock) facts.crowding.clear();
+    facts.size = request_.size > 0 ? request_.size
+                                   : compute_size(facts.gpu, facts.threads, peak_gflops, bytes);
+    facts.group = formatted("{}, {}, size {}", facts.model, kernel, facts.size);
+    return lanes_.emplace_back(Lane{journal_, 0, facts, Stopwatch(request_.simulated_clock)});
+  }
+
+  void add_gpu(const GpuInfo& gpu) {
+    const activity::Scope scope(activity::State::on_device);
+    const cluster::PlacementOptions& options = placement_.options;
+    const cuda::KernelChoice kernel =
+        options.backend == "cublas" ? cuda::KernelChoice::cublas : options.gpu_kernel;
+    DeviceFacts facts = describe(gpu);
+    facts.threads = std::max<Index>(
+        1, placement_.self.threads / (world_.size() == 1 ? std::ssize(visible_.gpus) : 1));
+    std::unique_ptr<Device> device;
+    std::optional<Error> failure;
+    Index free = gpu.memory_bytes;
+    try {
+      device = cuda::make_device(gpu, kernel);
+      free = device->free_bytes();
+    } catch (const Error& error) {
+      failure = error;
+      device.reset();
+    }
+    if (gpu.memory_bytes - free > 2 * gib)
+      facts.crowding = "another process holds some of the GPU's memory";
+    if (placement_.gpu_users > 1) facts.crowding = "ranks share the GPU";
+    free /= placement_.gpu_users;
+    Lane& lane = add(facts, gpu.peak_fp64_gflops,
+                     options.device_bytes > 0 ? std::min(free, options.device_bytes) : free,
+                     formatted("kernel {}", static_cast<int>(kernel)));
+    lane.device = std::move(device);
+    lane.sensors = cuda::Sensors::open(gpu.uuid);
+    if (lane.sensors) lane.sensors->describe(lane.facts);
+    if (failure) failures_.emplace_back(&lane, *failure);
+  }
+
+  void add_cores() {
+    // At the same time as its GPUs, the rank leaves a core to drive each.
+    cluster::Placement cores = placement_;
+    if (request_.host_cores == "together") cores.self.threads -= std::ssize(lanes_);
+    if (cores.self.threads < 1) return;
+    if (cores.gpu) cores.self.backend = "openmp";
+    cores.gpu.reset();
+
+    DeviceFacts facts;
+    facts.host = cores.self.host;
+    facts.id = formatted("{}/cpu{}", facts.host, node_.rank());
+    facts.model = cores.self.cpu_model;
+    facts.cpus = ranges_text(cores.cores);
+    facts.threads = cores.self.threads;
+    Lane& lane = add(facts, 0, cores.self.memory_bytes,
+                     formatted("{} {}, {}", cores.self.backend, cores.self.instruction_set,
+                               counted(facts.threads, "thread")));
+    try {
+      lane.device = cpu::make_device(cluster::make_backend(cores), cores.self.memory_bytes);
+    } catch (const Error& error) {
+      failures_.emplace_back(&lane, error);
+    }
+  }
+
+  const comm::Communicator& world_;
+  comm::Communicator node_;
+  const cluster::Placement& placement_;
+  const Request& request_;
+  Journal& journal_;
+  cuda::VisibleGpus visible_;
+  std::string crowding_;
+  std::deque<Lane> lanes_;
+  std::vector<std::pair<Lane*, Error>> failures_;
+};
+
+}  // namespace
+
+std::deque<Lane> take_census(const comm::Communicator& world, const cluster::Placement& placement,
+                             const Request& request, Journal& journal, Evidence& evidence) {
+  const activity::Phase phase("census");
+  return Census(world, placement, request, journal).take(evidence);
+}
+
+}  // namespace rowgemm::accept

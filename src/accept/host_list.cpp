@@ -1,0 +1,110 @@
+#include "accept/host_list.hpp"
+
+#include <charconv>
+#include <map>
+#include <tuple>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::accept {
+namespace {
+
+constexpr Index most_hosts = 1'000'000;
+constexpr std::size_t most_digits = 18;
+constexpr const char* digits = "0123456789";
+
+[[noreturn]] void refuse(std::string_view list) {
+  throw Error(
+      Verdict::invalid,
+      formatted("'{}' is not a list of at most {} hosts: write it as gpu[001-004,017],login", list,
+                most_hosts));
+}
+
+/// Takes a number from the front of `rest`.
+Index take_number(std::string_view& rest, std::string_view list) {
+  const std::size_t length = std::min(rest.find_first_not_of(digits), rest.size());
+  if (length == 0 || length > most_digits) refuse(list);
+  Index number = 0;
+  std::from_chars(rest.data(), rest.data() + length, number);
+  rest.remove_prefix(length);
+  return number;
+}
+
+bool take(std::string_view& rest, char letter) {
+  if (!rest.starts_with(letter)) return false;
+  rest.remove_prefix(1);
+  return true;
+}
+
+/// Each of `stems` with each number of the bracket that has just been opened.
+std::vector<std::string> take_bracket(std::string_view& rest, const std::vector<std::string>& stems,
+                                      std::string_view list) {
+  std::vector<std::string> names;
+  do {
+    const std::size_t before = rest.size();
+    const Index first = take_number(rest, list);
+    const std::size_t width = before - rest.size();
+    const Index last = take(rest, '-') ? take_number(rest, list) : first;
+    if (last < first) refuse(list);
+    for (Index number = first; number <= last; ++number) {
+      for (const std::string& stem : stems)
+        names.push_back(formatted("{}{:0{}}", stem, number, width));
+      if (std::ssize(names) > most_hosts) refuse(list);
+    }
+  } while (take(rest, ','));
+  if (!take(rest, ']')) refuse(list);
+  return names;
+}
+
+}  // namespace
+
+std::set<std::string> expand_hosts(std::string_view list) {
+  std::set<std::string> hosts;
+  std::vector<std::string> names{""};
+  const std::string ended = std::string(list) + ",";
+  for (std::string_view rest = ended; !rest.empty();) {
+    const char letter = rest.front();
+    rest.remove_prefix(1);
+    if (letter == ']') refuse(list);
+    if (letter == '[') {
+      names = take_bracket(rest, names, list);
+    } else if (std::string_view(", \t\r\n").find(letter) != std::string_view::npos) {
+      if (!names.front().empty()) hosts.insert(names.begin(), names.end());
+      names = {""};
+    } else {
+      for (std::string& name : names) name += letter;
+    }
+  }
+  return hosts;
+}
+
+std::string fold_hosts(const std::set<std::string>& hosts) {
+  // By stem, then by width: a range keeps the width of its first number.
+  std::map<std::string, std::set<std::pair<std::size_t, Index>>> numbered;
+  std::vector<std::string> parts;
+  for (const std::string& host : hosts) {
+    const std::size_t stem = host.find_last_not_of(digits) + 1;
+    const std::size_t width = host.size() - stem;
+    if (width == 0 || width > most_digits) {
+      parts.push_back(host);
+    } else {
+      numbered[host.substr(0, stem)].emplace(width, std::stoll(host.substr(stem)));
+    }
+  }
+  for (const auto& [stem, numbers] : numbered) {
+    std::vector<std::string> ranges;
+    for (auto at = numbers.begin(); at != numbers.end();) {
+      const auto [width, first] = *at;
+      Index last = first;
+      while (++at != numbers.end() && *at == std::pair(width, last + 1)) ++last;
+      ranges.push_back(formatted("{:0{}}", first, width) +
+                       (last > first ? formatted("-{:0{}}", last, width) : ""));
+    }
+    parts.push_back(numbers.size() == 1 ? stem + ranges.front()
+                                        : formatted("{}[{}]", stem, joined(ranges, ",")));
+  }
+  return joined(parts, ",");
+}
+
+}  // namespace rowgemm::accept

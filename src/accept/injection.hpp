@@ -1,0 +1,21 @@
+#pragma once
+
+// Faults for --inject, as wrappers that the checks cannot tell from the real thing.
+
+#include "accept/network.hpp"
+#include "cluster/faults.hpp"
+
+namespace rowgemm::accept {
+
+/// Given the sound device, a product that it has just finished, and the seconds that took.
+using Tamper = std::function<void(Device& sound, View c, double seconds)>;
+
+std::unique_ptr<Device> tampered(std::unique_ptr<Device> device, Stopwatch& stopwatch,
+                                 Tamper tamper);
+
+/// These two are harmless where `kind` is not theirs.
+std::unique_ptr<Device> with_fault(std::unique_ptr<Device> device, Stopwatch& stopwatch,
+                                   cluster::FaultKind kind);
+Exchange with_fault(Exchange exchange, Stopwatch& stopwatch, cluster::FaultKind kind);
+
+}  // namespace rowgemm::accept

@@ -1,0 +1,150 @@
+#include "accept/journal.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "comm/pack.hpp"
+#include "core/activity.hpp"
+#include "core/hash.hpp"
+#include "core/stop.hpp"
+#include "core/text.hpp"
+
+namespace rowgemm::accept {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A journal starts with one frame that is rewritten in place, and goes on with appended ones.
+constexpr Index head_bytes = 128;
+constexpr double mark_seconds = 0.2;
+constexpr double sync_seconds = 10;
+/// Changes with the layout of any record, so that another release's frames are not taken.
+constexpr std::uint64_t layout = 1;
+
+struct FrameHeader {
+  std::uint64_t size;
+  std::uint64_t hash;
+};
+
+std::uint64_t hash_of(const std::string& run, std::string_view bytes) {
+  std::uint64_t hash = layout;
+  for (const std::string_view part : {std::string_view(run), bytes}) {
+    for (const char byte : part) hash = draw(hash, static_cast<unsigned char>(byte));
+  }
+  return hash;
+}
+
+template <class T>
+std::string framed(const std::string& run, const T& value) {
+  std::string body;
+  comm::pack(value, body);
+  std::string frame;
+  comm::pack(FrameHeader{body.size(), hash_of(run, body)}, frame);
+  return frame + body;
+}
+
+/// False for a frame that is cut short, damaged, or of another run.
+template <class T>
+bool take_frame(const std::string& run, std::string_view& rest, T& value) {
+  FrameHeader header{};
+  if (rest.size() < sizeof(header)) return false;
+  comm::unpack(header, rest);
+  if (header.size > rest.size() || header.hash != hash_of(run, rest.substr(0, header.size))) {
+    return false;
+  }
+  comm::unpack(value, rest);
+  return true;
+}
+
+std::vector<fs::path> files_in(const std::string& output) {
+  std::vector<fs::path> files;
+  std::error_code absent;
+  for (const fs::directory_entry& file : fs::directory_iterator(journal_folder(output), absent)) {
+    const fs::path& entry = file.path();
+    if (entry.extension() == ".journal" || entry.extension() == ".scratch") files.push_back(entry);
+  }
+  std::sort(files.begin(), files.end());
+  return files;
+}
+
+}  // namespace
+
+void absorb(Evidence& whole, const Evidence& part) {
+  const auto append = [](auto& table, const auto& rows) {
+    table.insert(table.end(), rows.begin(), rows.end());
+  };
+  append(whole.measurements, part.measurements);
+  append(whole.tallies, part.tallies);
+  append(whole.incidents, part.incidents);
+  append(whole.telemetry, part.telemetry);
+}
+
+std::string journal_folder(const std::string& output) {
+  return output + ".evidence";
+}
+
+void Journal::open(const std::string& output, const std::string& run, Index rank) {
+  std::error_code shown_by_open;
+  fs::create_directory(journal_folder(output), shown_by_open);
+  const std::string path = formatted("{}/{}.journal", journal_folder(output), rank);
+  if (file_.emplace(path, O_WRONLY | O_CREAT | O_TRUNC) < 0) {
+    throw Error(Verdict::invalid, formatted("cannot write {}: {}", path, std::strerror(errno)),
+                "output");
+  }
+  run_ = run;
+  end_ = head_bytes;
+  mark_alive();
+  ticker_.emplace(mark_seconds, [this] { mark_alive(); });
+}
+
+// A write that fails loses only the copy on disk: the rows still reach the root.
+void Journal::keep(const Evidence& part) {
+  const activity::Scope on_disk(activity::State::waiting);  // a slow disk is not a hung device
+  const std::lock_guard lock(mutex_);
+  absorb(pending_, part);
+  if (!file_) return;
+  const std::string frame = framed(run_, part);
+  if (pwrite(*file_, frame.data(), frame.size(), end_) == std::ssize(frame))
+    end_ += std::ssize(frame);
+}
+
+void Journal::mark_alive() {
+  const std::string frame = framed(run_, LastSeen{0, time(), activity::phase(), stop_requested()});
+  if (pwrite(*file_, frame.data(), frame.size(), 0) > 0 && time() > synced_ + sync_seconds) {
+    fdatasync(*file_);
+    synced_ = time();
+  }
+}
+
+Evidence Journal::take() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(pending_, {});
+}
+
+std::vector<LastSeen> read_journals(const std::string& output, Evidence& evidence) {
+  std::vector<LastSeen> ranks;
+  for (const fs::path& path : files_in(output)) {
+    if (path.extension() != ".journal") continue;
+    std::ostringstream content;
+    content << std::ifstream(path, std::ios::binary).rdbuf();
+    const std::string bytes = content.str();
+    std::string_view rest = bytes;
+    if (LastSeen seen; take_frame(evidence.terms.run, rest, seen)) {
+      seen.rank = std::strtol(path.stem().c_str(), nullptr, 10);
+      ranks.push_back(seen);
+    }
+    rest = std::string_view(bytes).substr(std::min<std::size_t>(head_bytes, bytes.size()));
+    for (Evidence part; take_frame(evidence.terms.run, rest, part);) absorb(evidence, part);
+  }
+  return ranks;
+}
+
+void remove_journals(const std::string& output) {
+  std::error_code left_behind;
+  for (const fs::path& path : files_in(output)) fs::remove(path, left_behind);
+  rmdir(journal_folder(output).c_str());
+}
+
+}  // namespace rowgemm::accept

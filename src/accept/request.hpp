@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/evidence.hpp"
+
+namespace rowgemm::accept {
+
+/// What --only chooses from, in the order in which they run. The census and telemetry always do.
+inline const std::vector<std::string> all_checks{"compute", "memory", "link", "network", "storage"};
+
+inline bool contains(const std::vector<std::string>& names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+/// What the user asks of an acceptance run, beyond where its ranks compute.
+struct Request {
+  Terms terms;
+  std::vector<NodeClass> classes;
+  std::vector<Reference> floors;
+  std::string baseline;              ///< a file
+  std::string host_cores = "after";  ///< the GPUs; or together, off
+  double host_share = 0.02;          ///< of the host's free memory
+  Index size = 0;                    ///< 0 to suit each device
+  bool simulated_clock = false;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("terms", self.terms);
+    visit("classes", self.classes);
+    visit("floors", self.floors);
+    visit("baseline", self.baseline);
+    visit("host_cores", self.host_cores);
+    visit("host_share", self.host_share, "1");
+    visit("size", self.size, "1");
+    visit("simulated_clock", self.simulated_clock);
+  }
+};
+
+}  // namespace rowgemm::accept

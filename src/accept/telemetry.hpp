@@ -1,0 +1,27 @@
+#pragma once
+
+#include <deque>
+
+#include "accept/lane.hpp"
+
+namespace rowgemm::accept {
+
+/// Samples the sensors of the lanes' GPUs while it lives: at once, about 200 times in
+/// `duration_seconds`, and at its end.
+class Telemetry {
+ public:
+  Telemetry(std::deque<Lane>& lanes, double duration_seconds);
+  Telemetry(const Telemetry&) = delete;
+  Telemetry& operator=(const Telemetry&) = delete;
+  ~Telemetry();
+
+ private:
+  void poll(bool sample);
+
+  std::deque<Lane>& lanes_;
+  std::vector<Index> reasons_;  ///< by lane, since its last sample
+  double next_sample_ = 0;
+  std::optional<Ticker> ticker_;
+};
+
+}  // namespace rowgemm::accept

@@ -1,0 +1,70 @@
+#include "cli/last_words.hpp"
+
+#include <sys/stat.h>
+
+#include "accept/judge.hpp"
+#include "cli/acceptance_files.hpp"
+#include "cli/acceptance_text.hpp"
+#include "cli/console.hpp"
+#include "io/output/result_file.hpp"
+
+namespace rowgemm::cli {
+namespace {
+
+/// Outputs are put in place by renaming, so this changes with every save. Zeros for no file.
+std::pair<ino_t, long> version_of(const std::optional<std::string>& output) {
+  struct stat status {};
+  if (!output || stat(io::results_name(*output).c_str(), &status) != 0) return {};
+  return {status.st_ino, status.st_mtim.tv_nsec};
+}
+
+void add_hang(Results& results, const std::vector<Finding>& findings, double time) {
+  if (!results.acceptance) {
+    std::erase_if(results.findings, [](const Finding& each) { return each.check == "signal"; });
+    for (const Finding& finding : findings) results.add(finding);
+    return;
+  }
+  Evidence& evidence = *results.acceptance;
+  evidence.terms.closed = true;
+  for (const Finding& finding : findings)
+    evidence.incidents.push_back(accept::incident_of(evidence, finding, time));
+  accept::Judgement judgement = accept::judge(evidence);
+  // Before the census has ended there is no device to blame, but there is still a host.
+  if (evidence.nodes.empty()) {
+    judgement.rulings.clear();
+    for (const Finding& each : findings)
+      judgement.rulings.push_back(
+          {each.verdict, each.check, each.host, each.rank, "", each.message});
+  }
+  accept::adopt(results, judgement);
+}
+
+}  // namespace
+
+cluster::Watchdog::LastWords last_words(const Options& options, const Results& results) {
+  return [&options, &results, before = version_of(options.output),
+          start = now()](const std::vector<Finding>& findings) {
+    Results last = results;
+    try {
+      // What the root has saved, with the journals, is more than any one rank knows.
+      const bool saved = version_of(options.output) != before;
+      if (saved) last = io::read_results(io::results_name(*options.output));
+      if (saved && last.acceptance && !last.acceptance->terms.closed)
+        accept::read_journals(*options.output, *last.acceptance);
+      add_hang(last, findings, now() - start);
+      // A multiply that has saved has stored C, which a verdict must not replace.
+      const bool holds_c = saved && (options.command == "multiply" || options.save_matrices);
+      if (!saved) require_writable(options);
+      if (!holds_c) write_outputs(options, last);
+    } catch (const Error& error) {
+      if (last.verdict < findings.front().verdict) add_hang(last, findings, now() - start);
+      last.add(error.finding());
+    }
+    const Console console(true, options.json);
+    if (last.acceptance) console.text(acceptance_text(*last.acceptance));
+    console.close(last);
+    return last.verdict;
+  };
+}
+
+}  // namespace rowgemm::cli

@@ -1,0 +1,183 @@
+#include <gmock/gmock.h>
+#include <omp.h>
+
+#include <random>
+
+#include "accept/compute.hpp"
+#include "accept/host_link.hpp"
+#include "accept/injection.hpp"
+#include "accept/memory.hpp"
+#include "cpu/backends.hpp"
+#include "cpu/host_device.hpp"
+#include "cpu/instruction_sets.hpp"
+#include "cuda/gpus.hpp"
+
+namespace rowgemm::accept {
+namespace {
+
+using Maker = std::function<std::unique_ptr<Device>()>;
+constexpr Shape ragged{200, 300, 24};
+
+std::unique_ptr<Device> one_core() {
+  omp_set_num_threads(1);
+  return cpu::make_device(cpu::make_openmp_backend(cpu::instruction_set("auto"), 1), gib);
+}
+
+/// A lane whose products pass through `tamper`.
+struct Bench {
+  Bench(std::unique_ptr<Device> device, Tamper tamper) {
+    lane.device = tampered(std::move(device), lane.stopwatch, std::move(tamper));
+  }
+  Journal journal;
+  Lane lane{journal};
+};
+
+void flip(Device& device, View c, Index row, Index column, int bit) {
+  const View entry = c.block({{row, row + 1}, {column, column + 1}});
+  const HostMatrix copy = fetch(device, entry);
+  copy.view().data[bit / 8] ^= std::byte{1} << bit % 8;
+  device.copy(copy.view(), entry);
+}
+
+void expect_flips_located(const Maker& make, bool knows_sm) {
+  std::mt19937 random(7);
+  Index row = 0;
+  Index column = 0;
+  int bit = 0;
+  int countdown = 0;
+  Bench bench(make(), [&](Device& sound, View c, double) {
+    if (countdown-- == 0) flip(sound, c, row, column, bit);
+  });
+  for (int trial = 0; trial < 1000; ++trial) {
+    const Precision precision = trial % 2 == 0 ? Precision::fp64 : Precision::fp32;
+    row = static_cast<Index>(random() % ragged.m);
+    column = static_cast<Index>(random() % ragged.n);
+    bit = trial / 2 % static_cast<int>(8 * element_bytes(precision));
+    countdown = static_cast<int>(random() % 3);
+    ComputeCheck check(bench.lane, {ragged, precision, random()});
+    check.repeat();
+    check.repeat();
+    const std::vector<Incident> incidents = bench.journal.take().incidents;
+    ASSERT_EQ(incidents.size(), 1) << "trial " << trial;
+    const Incident& found = incidents.front();
+    ASSERT_EQ(std::tuple(found.entries, found.row, found.column), std::tuple(1, row, column));
+    ASSERT_EQ(std::stoull(found.found, nullptr, 16) ^ std::stoull(found.expected, nullptr, 16),
+              1ULL << bit);
+    ASSERT_EQ(found.sm >= 0, knows_sm);
+  }
+}
+
+TEST(Compute, CatchesAndLocatesAThousandFlipsOverAllBits) {
+  expect_flips_located(one_core, false);
+}
+
+TEST(Compute, CountsEveryEntryOfALoneDeviceThatIsAlwaysWrong) {
+  Bench bench(one_core(), [](Device&, View c, double) { fill(c, 1); });
+  EXPECT_EQ(ComputeCheck(bench.lane, {ragged}).repeat(), 0);
+  EXPECT_THAT(bench.journal.take().incidents,
+              testing::ElementsAre(testing::Field(&Incident::entries, ragged.m * ragged.n)));
+}
+
+TEST(Compute, TheChainAndNotTheMajorityDecidesBetweenDevices) {
+  Bench faulty(one_core(), [](Device& sound, View c, double) { flip(sound, c, 5, 7, 0); });
+  Bench healthy(one_core(), [](Device&, View, double) {});
+  ComputeCheck wrong(faulty.lane, {ragged});
+  ComputeCheck right(healthy.lane, {ragged});
+  ASSERT_GT(wrong.repeat(), 0) << "the samples should miss this entry";
+  wrong.compare(right.first_sums(), -1);
+  right.compare(wrong.first_sums(), 1);
+  EXPECT_EQ(faulty.journal.take().incidents.size(), 1);
+  EXPECT_TRUE(healthy.journal.take().incidents.empty());
+}
+
+TEST(Memory, FindsABitThatChangesAfterItWasWritten) {
+  std::vector<View> written;
+  Bench bench(one_core(), [&](Device& sound, View c, double) {
+    written.push_back(c);
+    if (written.size() == 9) flip(sound, written[3], 100, 27, 40);
+  });
+  walk_memory(bench.lane, 8 * mib, 1, 0);
+  const Evidence evidence = bench.journal.take();
+  ASSERT_EQ(evidence.incidents.size(), 1);
+  EXPECT_EQ(std::pair(evidence.incidents[0].row, evidence.incidents[0].column),
+            (std::pair<Index, Index>(100, 27)));
+  EXPECT_GT(evidence.tallies.at(0).bytes, 7 * mib);
+  EXPECT_LE(evidence.tallies.at(0).bytes, 8 * mib);
+}
+
+/// Damages the copies that go one way.
+class BadLink final : public Device {
+ public:
+  explicit BadLink(bool upward) : upward_(upward) {}
+  bool exact() const override { return true; }
+  Index free_bytes() override { return gib; }
+  std::byte* reserve(Index bytes) override { return memory_ = host_->reserve(bytes); }
+  std::unique_ptr<Pinned> pin(const std::byte*, Index) override { return {}; }
+  void poison(View matrix) override { host_->poison(matrix); }
+  void multiply(ConstView, ConstView, View, Index) override { ADD_FAILURE(); }
+  std::vector<TileSum> tile_sums(ConstView matrix) override { return host_->tile_sums(matrix); }
+  void copy(ConstView from, View to) override {
+    host_->copy(from, to);
+    if ((to.data == memory_) == upward_) cluster::flip_bit(to);
+  }
+
+ private:
+  bool upward_;
+  std::unique_ptr<Device> host_ = one_core();
+  std::byte* memory_ = nullptr;
+};
+
+TEST(HostLink, SaysWhichWayACopyWasDamaged) {
+  for (const bool upward : {true, false}) {
+    Bench bench(std::make_unique<BadLink>(upward), {});
+    check_host_link(bench.lane, 1, 0);
+    const Incident incident = bench.journal.take().incidents.at(0);
+    EXPECT_THAT(incident.message, testing::HasSubstr(upward ? "to the device" : "from the device"));
+    EXPECT_EQ(incident.entries, 1);
+  }
+}
+
+class GpuDevice : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (gpus_.empty()) GTEST_SKIP() << "no GPU";
+  }
+  std::unique_ptr<Device> make(cuda::KernelChoice kernel) const {
+    return cuda::make_device(gpus_.front(), kernel);
+  }
+
+ private:
+  std::vector<GpuInfo> gpus_ = cuda::find_gpus().gpus;
+};
+
+TEST_F(GpuDevice, CatchesAndLocatesAThousandFlipsOverAllBits) {
+  expect_flips_located([&] { return make(cuda::KernelChoice::tuned); }, true);
+}
+
+TEST_F(GpuDevice, SumsTilesAsTheHostDoesAndMovesThemBetweenMultiprocessors) {
+  for (const auto kernel : {cuda::KernelChoice::tuned, cuda::KernelChoice::portable}) {
+    for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+      const std::unique_ptr<Device> device = make(kernel);
+      const Problem problem{{2000, 2100, 70}, precision};
+      Layout layout(device->reserve(64 * mib), precision);
+      const View a = layout.take(2000, 70);
+      const View b = layout.take(70, 2100);
+      const View c = layout.take(2000, 2100);
+      problem.load(*device, Operand::a, a);
+      problem.load(*device, Operand::b, b);
+      std::set<int> multiprocessors;
+      for (Index turn = 0; turn < 20; ++turn) {
+        device->poison(c);
+        device->multiply(a, b, c, turn);
+        const std::vector<TileSum> sums = device->tile_sums(c);
+        ASSERT_TRUE(suspect_tiles(sums, cpu::tile_sums(fetch(*device, c).view())).empty());
+        multiprocessors.insert(sums.front().sm);
+      }
+      EXPECT_TRUE(sample_tiles(problem, *device, c, 1).empty());
+      EXPECT_GE(multiprocessors.size(), 5);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rowgemm::accept

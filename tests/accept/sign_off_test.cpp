@@ -1,0 +1,83 @@
+#include "accept/sign_off.hpp"
+
+#include <gmock/gmock.h>
+
+#include "accept/fleet.hpp"
+
+namespace rowgemm::accept {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+StoredRun stored(Evidence evidence, const std::string& time, double seconds) {
+  evidence.terms.duration_seconds = seconds;
+  Results results;
+  results.time = time;
+  results.acceptance = std::make_shared<Evidence>(evidence);
+  adopt(results, judge(evidence));
+  return {time + ".h5", results};
+}
+
+StoredRun failed_soak() {
+  Evidence evidence = fleet(2);
+  evidence.incidents = {{1, "compute", Verdict::wrong, "a bit"}};
+  return stored(evidence, "1", 3600);
+}
+
+std::vector<std::string> open_after(const std::vector<StoredRun>& runs) {
+  return summary(sign_off(runs).acceptance->rulings);
+}
+
+TEST(SignOff, OnlyALaterRealPassOfTheSameLengthClearsAFailure) {
+  StoredRun injected = stored(fleet(2), "2", 3600);
+  injected.second.injected = "slow:rank=0";
+  Evidence stopped = fleet(2);
+  stopped.terms.finished = false;
+  for (const StoredRun& other : {stored(fleet(2), "2", 10), stored(fleet(2), "0", 3600), injected,
+                                 stored(stopped, "2", 3600)}) {
+    EXPECT_THAT(open_after({failed_soak(), other}), Contains("wrong n1"));
+  }
+  const Results cleared = sign_off({stored(fleet(1, 1), "2", 3600), failed_soak()});
+  EXPECT_EQ(cleared.verdict, Verdict::pass);
+  EXPECT_THAT(cleared.acceptance->standings,
+              Contains(Field(&Standing::history, "wrong in 1.h5, cleared by 2.h5")));
+}
+
+TEST(SignOff, AReplacementClearsAFailureButItsNeighbourDoesNot) {
+  Evidence other = fleet(1, 1);
+  other.devices[0].id = "GPU-new";
+  const Results replaced = sign_off({failed_soak(), stored(other, "2", 3600)});
+  EXPECT_EQ(replaced.verdict, Verdict::pass);
+  EXPECT_THAT(replaced.notes, ElementsAre(HasSubstr("replaced by GPU-new")));
+  other.devices[0].pci_address = "elsewhere";
+  EXPECT_THAT(open_after({failed_soak(), stored(other, "2", 3600)}), ElementsAre("wrong n1"));
+}
+
+TEST(SignOff, FindsAnOutlierAmongNodesTestedApartAndWhatWasNeverTested) {
+  std::vector<StoredRun> runs;
+  for (Index node = 0; node < 4; ++node) {
+    Evidence evidence = fleet(1, node);
+    if (node == 2) set_rate(evidence, 0, 80);
+    runs.push_back(stored(evidence, std::to_string(node), 10));
+    EXPECT_THAT(runs.back().second.findings, IsEmpty());
+  }
+  EXPECT_THAT(open_after(runs), ElementsAre("slow n2", "incomplete n0", "incomplete n1",
+                                            "incomplete n2", "incomplete n3"));
+  EXPECT_THAT(sign_off(runs).acceptance->untested, Contains("network (n[0-3])"));
+}
+
+TEST(SignOff, ExportsOneHostAlone) {
+  const Results bad = sign_off({failed_soak()}, "n1");
+  EXPECT_EQ(bad.verdict, Verdict::wrong);
+  EXPECT_THAT(bad.acceptance->devices, ElementsAre(Field(&DeviceFacts::id, "GPU-1")));
+  EXPECT_THAT(bad.acceptance->incidents, ElementsAre(Field(&Incident::device, 0)));
+  EXPECT_EQ(sign_off({failed_soak()}, "n0").verdict, Verdict::pass);
+  EXPECT_EQ(sign_off({failed_soak()}, "n9").verdict, Verdict::incomplete);
+}
+
+}  // namespace
+}  // namespace rowgemm::accept

@@ -1,0 +1,55 @@
+"""What the tests of accept share."""
+
+import os
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from program import MPIRUN, PROGRAM
+
+CONFIGS = Path(__file__).resolve().parents[2] / "configs"
+SMALL = ["accept", "--duration", "0.2s", "--size", 256, "--host-memory", "8MiB", "--threads", 1]
+NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def named(result):
+    return {finding["rank"] for finding in result["findings"]}
+
+
+def on_nodes(hosts, *arguments):
+    """A command with one rank under each of these node names."""
+    words = [MPIRUN]
+    for host in hosts:
+        words += ["-np", "1", "env", f"SLURMD_NODENAME={host}", PROGRAM, *map(str, arguments), ":"]
+    return words[:-1]
+
+
+def children(pid):
+    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
+            for child in (task / "children").read_text().split()]
+
+
+def pid_of_rank(launcher, rank):
+    mark = f"OMPI_COMM_WORLD_RANK={rank}".encode()
+    return next(pid for pid in children(launcher.pid)
+                if mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"))
+
+
+@contextmanager
+def running(words, until):
+    """Starts a command, and yields it once `until` holds."""
+    with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True,
+                          env={**os.environ, **NO_GPU}) as process:
+        try:
+            while not until():
+                assert process.poll() is None
+                time.sleep(0.05)
+            yield process
+        finally:
+            process.terminate()
+
+
+def has_measured(output, ranks):
+    journals = [Path(f"{output}.evidence/{rank}.journal") for rank in range(ranks)]
+    return lambda: all(path.exists() and b"-gflops" in path.read_bytes() for path in journals)

@@ -1,0 +1,51 @@
+import pytest
+
+from acceptance import named
+from program import run, run_json
+
+BRIEF = ["accept", "--duration", "0.5s", "--size", 2048, "--host-cores", "off"]
+COMPUTE = [*BRIEF, "--only", "compute", "--precision", "fp64"]
+
+
+@pytest.fixture(scope="module")
+def gpus():
+    return run_json("devices")["gpus"] or pytest.skip("no GPU")
+
+
+@pytest.fixture(autouse=True)
+def gpu(gpus, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpus[0]["uuid"])
+    return gpus[0]
+
+
+def test_a_healthy_gpu_is_covered_and_gives_its_own_telemetry(gpu):
+    evidence = run_json(*BRIEF)["acceptance"]
+    [device] = evidence["devices"]
+    assert device["id"] == gpu["uuid"] and device["vbios"] and device["driver"]
+    covered = {tally["check"]: tally["bytes"] for tally in evidence["tallies"]}
+    assert covered["memory"] > 0.85 * gpu["memory_bytes"] and covered["link"] > 0
+    assert all(sample["clock_mhz"] > 0 for sample in evidence["telemetry"])
+
+
+@pytest.mark.parametrize("kind", ["bitflip", "stuck-bit", "nan"])
+def test_wrong_bits_name_the_gpu_and_its_multiprocessor(gpu, kind):
+    [finding] = run_json(*COMPUTE, "--inject", f"{kind}:rank=0", code=13)["findings"]
+    assert all(part in finding["message"] for part in (gpu["uuid"], gpu["pci_address"], "from SM"))
+
+
+def test_a_stalled_gpu_is_named(gpu):
+    assert gpu["uuid"] in run(*COMPUTE, "--inject", "stall:rank=0", "--timeout", 5, code=12).stdout
+
+
+def test_cublas_passes_and_can_fail():
+    run(*BRIEF, "--backend", "cublas", "--device-memory", "1GiB")
+    run(*COMPUTE, "--backend", "cublas", "--inject", "stuck-bit:rank=0", code=13)
+
+
+def test_a_gpu_that_nothing_tested_is_incomplete(gpu):
+    assert gpu["uuid"] in run(*COMPUTE, "--backend", "openmp", code=3).stdout
+
+
+def test_a_gpu_among_cpu_ranks_is_blamed_alone():
+    assert named(run_json(*BRIEF, "--device-memory", "1GiB", "--host-memory", "16MiB",
+                          "--inject", "bitflip:rank=0", ranks=3, code=13)) == {0}
