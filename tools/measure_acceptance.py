@@ -46,9 +46,10 @@ def show(label: str, result: Any) -> None:
 
 def rate() -> None:
     for precision in ["fp64", "fp32"] * 2:
-        bench = run("bench", "--size", "8192", "--resident", "--repeat", "1", "--precision",
-                    precision)["runs"][0]["gflops"]
-        ours = rates(run(*GPU_COMPUTE, precision, "--duration", "3s"))[f"gpu-{precision}-gflops"]
+        checked = run(*GPU_COMPUTE, precision, "--duration", "3s")
+        ours = rates(checked)[f"gpu-{precision}-gflops"]
+        bench = run("bench", "--size", str(checked["acceptance"]["devices"][0]["size"]),
+                    "--resident", "--repeat", "1", "--precision", precision)["runs"][0]["gflops"]
         print(f"{precision}: {ours:.0f} of {bench:.0f} GFLOP/s, or {ours / bench:.3f}")
 
 

@@ -7,10 +7,10 @@
 namespace rowgemm::accept {
 namespace {
 
-/// A, B, the first C and the latest.
+/// A, B, the first C, and the latest with a row to spare.
 Index bytes_for(Shape shape, Precision precision) {
   return device_bytes(shape.m, shape.k, precision) + device_bytes(shape.k, shape.n, precision) +
-         2 * device_bytes(shape.m, shape.n, precision);
+         device_bytes(2 * shape.m + 1, shape.n, precision);
 }
 
 }  // namespace
@@ -22,7 +22,9 @@ ComputeCheck::ComputeCheck(Lane& lane, const Problem& problem)
   a_ = layout.take(m, k);
   b_ = layout.take(k, n);
   first_ = layout.take(m, n);
-  latest_ = layout.take(m, n);
+  latest_ = layout.take(m + 1, n);
+  device_.poison(first_);
+  device_.poison(latest_);
   problem.load(device_, Operand::a, a_);
   problem.load(device_, Operand::b, b_);
   first_sums_ = multiply(first_);
@@ -38,7 +40,6 @@ std::string ComputeCheck::kind() const {
 }
 
 std::vector<TileSum> ComputeCheck::multiply(View c) {
-  device_.poison(c);
   device_.multiply(a_, b_, c, products_++);
   return device_.tile_sums(c);
 }
@@ -85,13 +86,18 @@ void ComputeCheck::compare(const std::vector<TileSum>& other, Index lead) {
 
 double ComputeCheck::repeat() {
   if (faulty_) return 0;
+  // Products lie a row apart in turn, so an entry that is not written holds another row's value.
+  // Only the row that sticks out needs poison, which for all of C would cost 1% of the rate.
+  const Index shift = products_ % 2;
+  const View c = latest_.row_block({shift, first_.rows + shift});
   std::vector<TileSum> sums;
   std::vector<Index> tiles;
   const double seconds = lane_.stopwatch.time(problem_.shape.flops(), [&] {
-    sums = multiply(latest_);
+    device_.poison(latest_.row_block({shift * first_.rows, shift * first_.rows + 1}));
+    sums = multiply(c);
     tiles = suspect_tiles(sums, first_sums_);
   });
-  examine(latest_, sums, tiles);
+  examine(c, sums, tiles);
   if (!faulty_) examine(first_, first_sums_, tiles);
   return faulty_ ? 0 : seconds;
 }
@@ -119,7 +125,7 @@ void ComputeCheck::run(double seconds) {
 
 Index compute_size(bool gpu, Index threads, double peak_gflops, Index free_bytes) {
   Index size = threads <= 2 ? 768 : threads <= 32 ? 1536 : 3072;
-  if (gpu) size = peak_gflops > 5000 ? 8192 : 4096;
+  if (gpu) size = peak_gflops > 5000 ? 12288 : 3072;
   while (size > checked_tile &&
          bytes_for({size, size, size}, Precision::fp64) > free_bytes / 10 * 9)
     size /= 2;

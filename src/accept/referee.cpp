@@ -23,7 +23,11 @@ constexpr Index most_work = Index{1} << 33;
 HostMatrix chain(ConstView a, ConstView b) {
   HostMatrix c(a.rows, b.columns, a.precision);
   const std::unique_ptr<Backend> serial = cpu::make_serial_backend();
-  dynamic_cast<cpu::HostBackend&>(*serial).multiply(a, b, c.view(), false, keep_going);
+  auto& host = dynamic_cast<cpu::HostBackend&>(*serial);
+#pragma omp parallel for if (b.rows * b.columns > parallel_entries)
+  for (Index i = 0; i < a.rows; ++i) {
+    host.multiply(a.row_block({i, i + 1}), b, c.view().row_block({i, i + 1}), false, keep_going);
+  }
   return c;
 }
 

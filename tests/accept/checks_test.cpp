@@ -78,6 +78,21 @@ TEST(Compute, CountsEveryEntryOfALoneDeviceThatIsAlwaysWrong) {
               testing::ElementsAre(testing::Field(&Incident::entries, ragged.m * ragged.n)));
 }
 
+TEST(Compute, AnEntryThatIsNotWrittenCannotPassOnAnOlderProduct) {
+  constexpr Index row = 77;
+  // From the fourth product on, one entry keeps what its address held before.
+  std::map<const double*, double> held;
+  int products = 0;
+  Bench bench(one_core(), [&](Device&, View c, double) {
+    double* entry = c.row<double>(row);
+    if (++products > 3) *entry = held.at(entry);
+    for (Index i = 0; i < c.rows; ++i) held[c.row<double>(i)] = *c.row<double>(i);
+  });
+  ComputeCheck check(bench.lane, {ragged});
+  while (check.repeat() > 0) ASSERT_LT(products, 4);
+  EXPECT_EQ(bench.journal.take().incidents.at(0).row, row);
+}
+
 TEST(Compute, TheChainAndNotTheMajorityDecidesBetweenDevices) {
   Bench faulty(one_core(), [](Device& sound, View c, double) { flip(sound, c, 5, 7, 0); });
   Bench healthy(one_core(), [](Device&, View, double) {});
