@@ -44,6 +44,7 @@ class Reader {
     const toml::table root = parse();
     std::vector<std::string> names{"class"};
     for (const ConfigKey& key : keys) names.push_back(key.name);
+    if (root.empty()) throw Error(Verdict::invalid, formatted("{} sets nothing", path_));
     require_known(root, names);
     for (const ConfigKey& key : keys) {
       const toml::node* value = root.get(key.name);
@@ -76,11 +77,14 @@ class Reader {
       throw Error(Verdict::invalid,
                   formatted("cannot read {}: {}", path_, std::strerror(file ? EISDIR : errno)));
     }
-    const std::string content(std::istreambuf_iterator<char>(file), {});
+    std::string content(std::istreambuf_iterator<char>(file), {});
     if (content.find('\0') != std::string::npos) {
       throw Error(Verdict::invalid,
                   formatted("{} is not TOML text: save it as UTF-8, not UTF-16", path_));
     }
+    // Text pasted from an order or a web page has spaces that do not break, and match no model.
+    for (std::size_t at = 0; (at = content.find("\u00a0", at)) != std::string::npos;)
+      content.replace(at, 2, " ");
     try {
       return toml::parse(content);
     } catch (const toml::parse_error& error) {

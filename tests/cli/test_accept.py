@@ -133,7 +133,7 @@ def test_the_shipped_configs_are_read(path):
 
 
 def test_a_config_serves_any_command_and_flags_win():
-    site = config('\ufeffsize = [8, 16]\r\nprecision = "fp32"\r\njson = true\r\nforce = false\r\n')
+    site = config('\ufeffsize =\u00a0[8, 16]\r\nprecision = "fp32"\r\njson = true\r\nforce = false\r\n')
     runs = json.loads(run("bench", *site, "--precision", "fp64").stdout)["runs"]
     assert [(each["n"], each["precision"]) for each in runs] == [(8, "fp64"), (16, "fp64")]
 
@@ -143,6 +143,7 @@ def test_a_config_serves_any_command_and_flags_win():
     ('[[class]]\nname = "a"\ngpu = 4', "site.toml:3: unknown key 'gpu'"),
     ('[[class]]\nname = "a"\nfloors.gpu-fp64-gflops = "x"', "site.toml:3: a floor"),
     ('[[class]]\nname = "a"\nhosts = "n[1-"', "site.toml:3: 'n[1-' is not a list"),
+    ('', "sets nothing"),
     ('duration = 30s', "site.toml:1: "),
     ('\n\nduration = "soon"', "site.toml:3: --duration"),
     ('tolerance = 0.12', "write it as 12%"),

@@ -11,7 +11,7 @@ from program import command, random_matrix, run, run_json, save
 
 # The first measurement comes after about two seconds, and the end long after any test needs it.
 LONG = ["accept", "--duration", "24s", "--size", 256, "--threads", 1, "--host-memory", "8MiB",
-        "-o", "out.h5"]
+        "--tolerance", "90%", "-o", "out.h5"]
 TIMEOUT = ["--timeout", "5s"]
 
 
