@@ -2,6 +2,7 @@
 #include "cli/operand_files.hpp"
 #include "cli/progress.hpp"
 #include "cli/results_text.hpp"
+#include "core/activity.hpp"
 #include "core/text.hpp"
 #include "io/output/result_file.hpp"
 
@@ -15,6 +16,7 @@ void multiply(const Job& job) {
   cluster::ProductOptions product;
   world.together([&] {
     product = product_options(options, world.size());
+    const activity::Phase phase("read");
     files.emplace(options);
     product.shape = files->shape();
     product.precision = files->precision();

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include "core/activity.hpp"
+
 namespace rowgemm::io {
 namespace {
 
@@ -32,6 +34,7 @@ std::optional<Verdict> stored_verdict(const std::string& name) {
 
 ResultFile::ResultFile(const comm::Communicator& world, std::string name, bool force)
     : world_(world), name_(std::move(name)), replace_(force) {
+  const activity::Phase phase("write");
   world_.on_root([&] {
     for (const char* extension : {".mtx", ".gz", ".npz", ".nc", ".jld2", ".csv", ".txt"}) {
       if (!has_extension(name_, extension)) continue;
@@ -69,6 +72,7 @@ MatrixPlace ResultFile::prepare(const MatrixSpec& matrix) {
 }
 
 Sink& ResultFile::add_matrix(const MatrixSpec& matrix) {
+  const activity::Phase phase("write");
   MatrixPlace place;
   world_.on_root([&] { place = prepare(matrix); });
   return writers_.emplace_back(world_, world_.broadcast(place));
@@ -93,6 +97,7 @@ void ResultFile::set_aside() {
 }
 
 void ResultFile::save(const Results& results) {
+  const activity::Phase phase("write");
   world_.even_if_stopped([&] {
     if (!world_.is_root()) return;
     write_results(staged(), results);
