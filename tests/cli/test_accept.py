@@ -133,7 +133,8 @@ def test_the_shipped_configs_are_read(path):
 
 
 def test_a_config_serves_any_command_and_flags_win():
-    site = config('\ufeffsize =\u00a0[8, 16]\r\nprecision = "fp32"\r\njson = true\r\nforce = false\r\n')
+    site = config('\ufeffsize =\u00a0[8, 16]\r\nprecision = "fp32"\r\n'
+                  'json = true\r\nforce = false\r\n')
     runs = json.loads(run("bench", *site, "--precision", "fp64").stdout)["runs"]
     assert [(each["n"], each["precision"]) for each in runs] == [(8, "fp64"), (16, "fp64")]
 
