@@ -156,7 +156,6 @@ void Session::distributed_multiply() {
   product.verify = "full";
   product.seed = request_.terms.seed;
   product.weights.assign(world_.size(), 1);
-  product.fault = fault_;
   Generator a(product.seed, Operand::a);
   Generator b(product.seed, Operand::b);
   std::vector<Finding> findings;
