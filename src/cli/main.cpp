@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 
@@ -81,7 +82,14 @@ Verdict run(const std::vector<std::string>& arguments) {
 }  // namespace rowgemm::cli
 
 int main(int argc, char** argv) {
-  // A limit on file sizes should fail a write, which can be reported, and not kill the rank.
+  // A limit on file sizes or a closed pipe should fail a write, and not kill the rank before it has
+  // saved its work.
   std::signal(SIGXFSZ, SIG_IGN);
-  return static_cast<int>(rowgemm::cli::run({argv + 1, argv + argc}));
+  std::signal(SIGPIPE, SIG_IGN);
+  rowgemm::Verdict verdict = rowgemm::cli::run({argv + 1, argv + argc});
+  if (std::ferror(stdout) != 0) {
+    std::fputs("rowgemm: cannot write to standard output\n", stderr);
+    verdict = std::max(verdict, rowgemm::Verdict::invalid);
+  }
+  return static_cast<int>(verdict);
 }

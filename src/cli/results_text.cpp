@@ -70,11 +70,14 @@ std::string timed_text(const Run& run) {
                    repeats > 1 ? formatted(", median of {}", repeats) : "");
 }
 
-std::string checked_text(const Verification& done) {
+std::string checked_text(const Verification& done, Index rows) {
   if (done.mode == "off") return "nothing (--verify off)";
   std::string text = formatted(
-      "{} recomputed {}, one in every 128×128 tile;\n            a random residual over C",
-      counted(done.samples, "entry", "entries"), done.exact ? "bit for bit" : "within rounding");
+      "{} recomputed {}, one in every 128×128 tile;\n            {}",
+      counted(done.samples, "entry", "entries"), done.exact ? "bit for bit" : "within rounding",
+      done.rows_unchecked == 0 ? "a random residual over C"
+                               : formatted("a random residual over {} of {} rows",
+                                           std::max<Index>(0, rows - done.rows_unchecked), rows));
   if (done.products > 1) text += formatted("; the checksums of {} products", done.products);
   return text;
 }
@@ -127,7 +130,8 @@ std::string run_text(const Run& run) {
                       rate_text(run.peer->gflops), run.peer->name, run.peer->ratio);
   }
   return text + formatted("  checksum  {}\n  checked   {}\n  unseen    {}\n", run.checksum,
-                          checked_text(run.verification), escape_text(run.verification, run.m));
+                          checked_text(run.verification, run.m),
+                          escape_text(run.verification, run.m));
 }
 
 std::string run_heading() {
@@ -152,7 +156,7 @@ std::string closing_text(const Results& results) {
     const Run& last = results.runs.back();
     text +=
         formatted("Each run was checked; the last one thus:\n  checked   {}\n  unseen    {}\n\n",
-                  checked_text(last.verification), escape_text(last.verification, last.m));
+                  checked_text(last.verification, last.m), escape_text(last.verification, last.m));
     if (last.verification.mode == "off") text = "\nNo run was checked (--verify off).\n\n";
   }
   text += speedups_text(results);

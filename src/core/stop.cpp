@@ -18,6 +18,8 @@ void catch_stop_signals() {
   action.sa_handler = [](int signal) { received = signal; };
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+  // Under nohup it is ignored, and stays so.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
 bool stop_requested() {
@@ -27,7 +29,10 @@ bool stop_requested() {
 void throw_if_stopped() {
   const int signal = received;
   if (signal == 0) return;
-  const char* name = signal == SIGINT ? "SIGINT" : signal == SIGTERM ? "SIGTERM" : "SIGUSR1";
+  const char* name = signal == SIGINT    ? "SIGINT"
+                     : signal == SIGTERM ? "SIGTERM"
+                     : signal == SIGHUP  ? "SIGHUP"
+                                         : "SIGUSR1";
   throw Error(Verdict::incomplete, formatted("stopped by {}", name), "signal");
 }
 

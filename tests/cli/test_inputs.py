@@ -27,7 +27,7 @@ def expected_rows():
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("row", expected_rows(), ids=lambda row: row["operand"])
+@pytest.mark.parametrize("row", [pytest.param(row, id=row["operand"]) for row in expected_rows()])
 def test_every_real_file_has_its_expected_outcome(row, ranks):
     operand = f"{samples()}/{row['operand']}"
     if row["outcome"] == "refused":

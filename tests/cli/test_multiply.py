@@ -83,6 +83,7 @@ def test_nan_and_overflow_spread_and_are_no_fault():
     c = load("c.h5")
     assert np.isnan(c[1]).all() and np.isinf(c[4]).all() and np.isfinite(c[[0, 2, 3, 5]]).all()
     assert "1 entry of NaN or infinity" in text and "any size in 2 rows" in text
+    assert "residual over 4 of 6 rows" in text
 
 
 def test_a_link_is_written_through():

@@ -148,3 +148,10 @@ def test_wrong_bits_outrank_what_ends_the_run_afterwards():
 def test_a_cap_that_cannot_be_kept_is_named():
     notes = run_json(*MULTIPLY, "--host-memory", "1MiB")["notes"]
     assert any("--host-memory could not be kept" in note for note in notes)
+
+
+def test_a_closed_standard_output_is_reported_and_loses_no_result():
+    with start(*MULTIPLY) as process:
+        process.stdout.close()
+    assert process.returncode == 2
+    run("report", "c.h5", "--check")
