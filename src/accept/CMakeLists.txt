@@ -14,6 +14,7 @@ add_library(rowgemm_accept STATIC
   memory.cpp
   network.cpp
   referee.cpp
+  retest.cpp
   session.cpp
   sign_off.cpp
   storage.cpp

@@ -122,8 +122,14 @@ class SpeedJudge {
                    formatted("network: on {}, {}. It takes a third node to tell which end is slow",
                              device.host, message)});
     } else {
-      court_.rule(device, Verdict::slow, series.check, message, time);
+      court_.rule(device, Verdict::slow, series.check, message, time, {},
+                  {"", series.quantity, limit.rate});
     }
+  }
+
+  Pace pace_of(const Series& series) const {
+    return {series.device, series.check, series.quantity, series.lasting().first,
+            limit_of(series).rate};
   }
 
  private:
@@ -168,6 +174,16 @@ void judge_speeds(Court& court) {
   const std::vector<Series> all = series_of(court);
   SpeedJudge judge(court, all);
   for (const Series& series : all) judge.judge(series);
+}
+
+std::vector<Pace> paces_of(const Evidence& evidence) {
+  Court court(evidence);
+  const std::vector<Series> all = series_of(court);
+  const SpeedJudge judge(court, all);
+  std::vector<Pace> paces;
+  paces.reserve(all.size());
+  for (const Series& series : all) paces.push_back(judge.pace_of(series));
+  return paces;
 }
 
 std::vector<Ruling> judge_speeds_alone(const Evidence& evidence) {

@@ -8,6 +8,7 @@
 #include "core/checksum.hpp"
 #include "core/results.hpp"
 #include "core/stop.hpp"
+#include "core/text.hpp"
 
 namespace rowgemm::accept {
 namespace {
@@ -100,6 +101,16 @@ Index partner_in(Index round, Index endpoint, Index endpoints) {
                         : endpoint == pivot ? circle
                                             : (2 * pivot + circle - endpoint) % circle;
   return partner < endpoints ? partner : -1;
+}
+
+Incident incident_in_multiply(const Finding& finding, Index device) {
+  const std::string message = "in the distributed multiply, " + finding.message;
+  if (finding.check != "transfer")
+    return {finding.rank < 0 ? -1 : device, "network", finding.verdict, message};
+  return {-1, "network", finding.verdict,
+          formatted("{}. Rank {} on {} received them, but the sender or any node that passed them "
+                    "on may be at fault",
+                    message, finding.rank, finding.host)};
 }
 
 void check_network(const comm::Communicator& world, const Exchange& exchange, Lane& lane,

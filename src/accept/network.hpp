@@ -26,4 +26,8 @@ Index partner_in(Index round, Index endpoint, Index endpoints);
 void check_network(const comm::Communicator& world, const Exchange& exchange, Lane& lane,
                    double seconds);
 
+/// A finding of the distributed multiply, about the rank that drives `device`. A damaged broadcast
+/// blames no device.
+Incident incident_in_multiply(const Finding& finding, Index device);
+
 }  // namespace rowgemm::accept

@@ -78,7 +78,8 @@ void Session::on_lanes(const char* check, const Wave& wave,
                        const std::function<void(Lane&)>& work) {
   const auto drive = [&](Lane* lane) {
     const activity::Watched watched(lane->facts.id);
-    const activity::Scope scope(activity::State::on_device);
+    const activity::Scope scope(lane->facts.gpu ? activity::State::on_device
+                                                : activity::State::working);
     omp_set_num_threads(static_cast<int>(lane->facts.threads));
     try {
       work(*lane);
@@ -171,8 +172,7 @@ void Session::distributed_multiply() {
   }
   for (const Finding& finding : findings) {
     if (std::max<Index>(finding.rank, 0) != world_.rank()) continue;
-    journal_.add(Incident{finding.rank < 0 ? -1 : lanes_.front().index, "network", finding.verdict,
-                          "in the distributed multiply, " + finding.message});
+    journal_.add(incident_in_multiply(finding, lanes_.front().index));
   }
 }
 

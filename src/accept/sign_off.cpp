@@ -6,6 +6,7 @@
 #include "accept/host_list.hpp"
 #include "accept/judge.hpp"
 #include "accept/request.hpp"
+#include "accept/retest.hpp"
 #include "core/text.hpp"
 
 namespace rowgemm::accept {
@@ -34,22 +35,21 @@ class Ledger {
   void enter(const StoredRun& run) {
     const Evidence& evidence = evidence_of(run);
     enter_hardware(run);
-    std::set<std::string> driven;
-    for (const DeviceFacts& device : evidence.devices) {
-      if (device.rank >= 0) driven.insert(device.id);
-    }
+    trials_.try_emplace(&run, evidence);
     for (auto& [key, docket] : dockets_) {
       const bool covered =
           contains(evidence.terms.checks, key.second) || !contains(all_checks, key.second);
-      if (key.first.empty() && covered && evidence.terms.finished) pass(docket, run, driven);
+      if (key.first.empty() && covered && evidence.terms.finished) pass(docket, run);
     }
     for (const Ruling& ruling : evidence.rulings) {
+      if (ruling.check == "signal" && !evidence.terms.finished && !evidence.nodes.empty()) continue;
       if (ruling.verdict != Verdict::pass) {
         dockets_[{ruling.host, ruling.check}].open.push_back({ruling, &run});
       } else if (evidence.terms.finished && ruling.check != "storage") {
-        pass(dockets_[{ruling.host, ruling.check}], run, driven);
+        pass(dockets_[{ruling.host, ruling.check}], run);
       }
     }
+    if (!evidence.terms.finished) enter_unfinished(run);
     keep_rows(run);
   }
 
@@ -79,6 +79,7 @@ class Ledger {
   Judgement close(Evidence& merged) {
     for (const auto& [host, node] : nodes_) require_checks(host);
     for (const std::string& host : listed_) require_checks(host);
+    spread_doubts();
     Judgement judgement;
     std::map<std::string, std::set<std::string>> never;
     for (const auto& [key, docket] : dockets_) {
@@ -158,39 +159,49 @@ class Ledger {
     }
   }
 
-  bool clears(const StoredRun& run, const Failure& failure,
-              const std::set<std::string>& driven) const {
-    if (failure.ruling.verdict < Verdict::slow) return true;
-    std::string device = failure.ruling.device;
-    for (std::size_t swaps = 0; swaps < replaced_.size() && replaced_.contains(device); ++swaps)
-      device = replaced_.at(device);
-    const Terms& later = evidence_of(run).terms;
-    const Terms& failed = evidence_of(*failure.run).terms;
-    if (failure.ruling.check == "census") {
-      const Evidence& now = evidence_of(run);
-      if (failure.ruling.verdict == Verdict::missing) {
-        return later.expect_gpus >= failed.expect_gpus &&
-               (!now.classes.empty() || evidence_of(*failure.run).classes.empty());
-      }
+  /// Each node owes the run by itself, so that they can make it up apart.
+  void enter_unfinished(const StoredRun& run) {
+    const Evidence& evidence = evidence_of(run);
+    for (const NodeFacts& node : evidence.nodes) {
+      const std::string message =
+          formatted("the run of {} did not come to its end on {}",
+                    seconds_text(evidence.terms.duration_seconds), node.host);
+      dockets_[{node.host, "watchdog"}].open.push_back(
+          {{Verdict::incomplete, "watchdog", node.host, -1, "", message}, &run});
     }
-    return later.duration_seconds >= failed.duration_seconds &&
-           (device.empty() || driven.contains(device)) &&
-           std::all_of(
-               failed.precisions.begin(), failed.precisions.end(),
-               [&](const std::string& precision) { return contains(later.precisions, precision); });
   }
 
-  void pass(Docket& docket, const StoredRun& run, const std::set<std::string>& driven) {
+  /// No node has passed a check while a fault that may be its own is open.
+  void spread_doubts() {
+    std::set<std::pair<std::string, const StoredRun*>> doubts;
+    for (const auto& [key, docket] : dockets_) {
+      for (const Failure& failure : docket.open) {
+        if (doubts_every_node(failure.ruling)) doubts.emplace(key.second, failure.run);
+      }
+    }
+    for (const auto& [check, run] : doubts) {
+      for (const NodeFacts& node : evidence_of(*run).nodes) {
+        const std::string message = formatted(
+            "{}: a fault that blames no node is open, so test {} again with the rest of that run",
+            check, node.host);
+        dockets_[{node.host, check}].open.push_back(
+            {{Verdict::incomplete, check, node.host, -1, "", message}, run});
+      }
+    }
+  }
+
+  void pass(Docket& docket, const StoredRun& run) {
     docket.passed = &run;
     std::erase_if(docket.open, [&](const Failure& failure) {
-      if (!clears(run, failure, driven)) return false;
+      if (!trials_.at(&run).clears(failure.ruling, trials_.at(failure.run), replaced_))
+        return false;
       docket.history.push_back(formatted("{} in {}, cleared by {}", name_of(failure.ruling.verdict),
                                          failure.run->first, run.first));
       return true;
     });
     if (!docket.open.empty())
       docket.history.push_back(
-          formatted("the pass in {} tested too little to clear it", run.first));
+          formatted("the pass in {} showed too little to clear it", run.first));
   }
 
   void keep_rows(const StoredRun& run) {
@@ -234,7 +245,8 @@ class Ledger {
   std::map<Key, Docket> dockets_;     ///< by host and check
   std::map<Key, std::string> seats_;  ///< the GPU at each host and PCI address
   std::map<Key, Latest> latest_;      ///< by device and quantity
-  std::map<std::string, std::string> replaced_;
+  std::map<const StoredRun*, Trial> trials_;
+  Replacements replaced_;
   std::map<std::string, NodeFacts> nodes_;
   std::set<std::string> listed_;
   std::set<std::string> with_gpus_;

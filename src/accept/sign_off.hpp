@@ -12,8 +12,8 @@ using StoredRun = std::pair<std::string, Results>;
 
 /// Where each node, or `host` alone, stands after all of these runs. A pure function.
 ///
-/// A failure stays open until a later run, at least as long and in at least the same precisions,
-/// passes that check on that device or its replacement. Injected runs count for nothing.
+/// A failure, or a run that did not finish, stays open until a later run that is as hard passes on
+/// the same devices or their replacements. Injected runs count for nothing.
 Results sign_off(std::vector<StoredRun> runs, const std::string& host = {});
 
 }  // namespace rowgemm::accept

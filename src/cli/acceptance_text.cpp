@@ -4,6 +4,7 @@
 #include <map>
 
 #include "accept/host_list.hpp"
+#include "accept/retest.hpp"
 #include "cli/table.hpp"
 #include "core/results.hpp"
 #include "core/text.hpp"
@@ -101,9 +102,12 @@ std::set<std::string> hosts_at_fault(const Evidence& evidence, bool or_unsettled
         (or_unsettled && ruling.verdict != Verdict::pass && !ruling.host.empty()))
       hosts.insert(ruling.host);
   }
-  const bool cut_short = or_unsettled && evidence.standings.empty() && !evidence.terms.finished;
+  const bool all_in_doubt =
+      or_unsettled && evidence.standings.empty() &&
+      (!evidence.terms.finished ||
+       std::any_of(evidence.rulings.begin(), evidence.rulings.end(), accept::doubts_every_node));
   for (const NodeFacts& node : evidence.nodes) {
-    if (cut_short) hosts.insert(node.host);
+    if (all_in_doubt) hosts.insert(node.host);
   }
   return hosts;
 }

@@ -2,6 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
+
 #include "accept/judge.hpp"
 #include "cli/acceptance_files.hpp"
 #include "cli/acceptance_text.hpp"
@@ -12,10 +15,22 @@ namespace rowgemm::cli {
 namespace {
 
 /// Outputs are put in place by renaming, so this changes with every save. Zeros for no file.
-std::pair<ino_t, long> version_of(const std::optional<std::string>& output) {
+std::pair<ino_t, long> version_of(const std::string& name) {
   struct stat status {};
-  if (!output || stat(io::results_name(*output).c_str(), &status) != 0) return {};
+  if (stat(name.c_str(), &status) != 0) return {};
   return {status.st_ino, status.st_mtim.tv_nsec};
+}
+
+/// Of every file that the run may write, that of -o first.
+std::array<std::pair<ino_t, long>, 4> versions_of(const Options& options) {
+  return {version_of(options.output ? io::results_name(*options.output) : ""),
+          version_of(options.junit), version_of(options.bad_hosts),
+          version_of(options.retest_hosts)};
+}
+
+bool tells_of_hang(const Results& results) {
+  return std::any_of(results.findings.begin(), results.findings.end(),
+                     [](const Finding& each) { return each.check == "watchdog"; });
 }
 
 void add_hang(Results& results, const std::vector<Finding>& findings, double time) {
@@ -42,19 +57,23 @@ void add_hang(Results& results, const std::vector<Finding>& findings, double tim
 }  // namespace
 
 cluster::Watchdog::LastWords last_words(const Options& options, const Results& results) {
-  return [&options, &results, before = version_of(options.output),
+  return [&options, &results, before = versions_of(options),
           start = now()](const std::vector<Finding>& findings) {
     Results last = results;
     try {
       // What the root has saved, with the journals, is more than any one rank knows.
-      const bool saved = version_of(options.output) != before;
+      const auto versions = versions_of(options);
+      const bool saved = versions.front() != before.front();
       if (saved) last = io::read_results(io::results_name(*options.output));
+      // A rank that could not be told has come second.
+      if (saved && tells_of_hang(last)) return last.verdict;
       if (saved && last.acceptance && !last.acceptance->terms.closed)
         accept::read_journals(*options.output, *last.acceptance);
       add_hang(last, findings, now() - start);
       // A multiply that has saved has stored C, which a verdict must not replace.
       const bool holds_c = saved && (options.command == "multiply" || options.save_matrices);
-      if (!saved) require_writable(options);
+      // The root writes no file until it has found that it may write them all.
+      if (versions == before) require_writable(options);
       if (!holds_c) write_outputs(options, last);
     } catch (const Error& error) {
       if (last.verdict < findings.front().verdict) add_hang(last, findings, now() - start);

@@ -2,11 +2,19 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/text.hpp"
 
 namespace rowgemm::cluster {
 namespace {
+
+/// Of the limit. The ranks of a node that dies are last heard a heartbeat or two apart.
+constexpr double suspect_share = 0.75;
+
+bool is_silent(const Vitals& vitals, double limit_seconds) {
+  return vitals.silent_seconds >= suspect_share * limit_seconds;
+}
 
 Finding hang_of(const Vitals& vitals, Index rank) {
   if (vitals.silent_seconds > vitals.stuck_seconds) {
@@ -40,7 +48,29 @@ Finding deadlock_of(const std::vector<Vitals>& ranks, double limit_seconds) {
                     seconds_text(limit_seconds), joined(parts, "; "))};
 }
 
+Finding partition_of(const std::vector<Vitals>& ranks, double limit_seconds) {
+  std::vector<Index> silent;
+  for (Index rank = 0; rank < std::ssize(ranks); ++rank) {
+    if (is_silent(ranks[rank], limit_seconds)) silent.push_back(rank);
+  }
+  return {Verdict::failed, "watchdog", -1, "",
+          formatted("nothing was heard for {} from ranks {}, the first on {}. Too few nodes answer "
+                    "to tell which side is at fault, so suspect the network",
+                    seconds_text(limit_seconds), ranges_text(silent), ranks[silent.at(0)].host)};
+}
+
 }  // namespace
+
+bool cut_off(const std::vector<Vitals>& ranks, double limit_seconds) {
+  std::set<std::string_view> followed;
+  std::set<std::string_view> heard;
+  for (const Vitals& vitals : ranks) {
+    if (!vitals.followed) continue;
+    followed.insert(vitals.host);
+    if (!is_silent(vitals, limit_seconds)) heard.insert(vitals.host);
+  }
+  return heard.size() < followed.size() && 2 * heard.size() <= followed.size();
+}
 
 std::vector<Finding> find_hang(const std::vector<Vitals>& ranks, double limit_seconds) {
   const auto lifeless = [](const Vitals& vitals, double seconds) {
@@ -53,11 +83,14 @@ std::vector<Finding> find_hang(const std::vector<Vitals>& ranks, double limit_se
   if (!all_idle && !any([&](const Vitals& each) { return lifeless(each, limit_seconds); }))
     return {};
 
-  // The ranks of a node that dies are last heard a heartbeat or two apart.
+  const bool isolated = cut_off(ranks, limit_seconds);
   std::vector<Finding> findings;
   for (Index rank = 0; rank < std::ssize(ranks); ++rank) {
-    if (lifeless(ranks[rank], 0.75 * limit_seconds)) findings.push_back(hang_of(ranks[rank], rank));
+    if (isolated && is_silent(ranks[rank], limit_seconds)) continue;
+    if (lifeless(ranks[rank], suspect_share * limit_seconds))
+      findings.push_back(hang_of(ranks[rank], rank));
   }
+  if (isolated) findings.push_back(partition_of(ranks, limit_seconds));
   if (findings.empty()) findings.push_back(deadlock_of(ranks, limit_seconds));
   return findings;
 }

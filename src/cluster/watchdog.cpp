@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
+#include <deque>
 #include <set>
 #include <thread>
 
@@ -17,6 +18,9 @@ namespace {
 
 /// For storing the verdict, which may need the very file system that hangs.
 constexpr double storing_seconds = 20;
+
+/// Of the empty message by which a rank says that it is ending the run. Heartbeats have tag 0.
+constexpr int ending_tag = 1;
 
 struct Beat {
   std::array<char, 24> phase{};
@@ -66,6 +70,8 @@ class Watchdog::Watch {
     if (world.max(comm::threads_may_call() ? 0 : 1) == 0) lines_ = lines_to_keepers(hosts);
     keeps_ = std::any_of(lines_.begin(), lines_.end(),
                          [&](const Line& line) { return line.keeper == world.rank(); });
+    for (Vitals& vitals : ranks_) vitals.followed = keeps_;
+    for (const Line& line : lines_) ranks_[line.keeper].followed = true;
     ticker_.emplace(period_, [this] { step(); });
   }
 
@@ -95,6 +101,7 @@ class Watchdog::Watch {
     }
     hear(beats_.rank(), beat);
     try {
+      if (!lines_.empty()) hear_of_ending();
       for (Line& line : lines_) send(line, beat, seconds);
       while (keeps_ && receive()) {
       }
@@ -117,14 +124,46 @@ class Watchdog::Watch {
                 "MPI_Issend");
   }
 
-  bool receive() {
+  bool has_come(int tag, MPI_Status& status) const {
     int came = 0;
-    MPI_Status status{};
     // One call may do no more than move a message to where the next finds it.
     for (int tries = 0; tries < 4 && came == 0; ++tries) {
-      comm::check(MPI_Iprobe(MPI_ANY_SOURCE, 0, beats_.handle(), &came, &status), "MPI_Iprobe");
+      comm::check(MPI_Iprobe(MPI_ANY_SOURCE, tag, beats_.handle(), &came, &status), "MPI_Iprobe");
     }
-    if (came == 0) return false;
+    return came != 0;
+  }
+
+  void hear_of_ending() {
+    MPI_Status status{};
+    if (!has_come(ending_tag, status)) return;
+    comm::check(MPI_Recv(nullptr, 0, MPI_BYTE, status.MPI_SOURCE, ending_tag, beats_.handle(),
+                         MPI_STATUS_IGNORE),
+                "MPI_Recv");
+    ++enders_;
+  }
+
+  /// This rank's heartbeats stop while it stores the verdict, which others would take as their cue.
+  void tell_of_ending() {
+    if (lines_.empty()) return;
+    try {
+      for (int rank = 0; rank < std::ssize(ranks_); ++rank) {
+        if (rank == beats_.rank()) continue;
+        comm::check(MPI_Isend(nullptr, 0, MPI_BYTE, rank, ending_tag, beats_.handle(),
+                              notices_.emplace_back().address()),
+                    "MPI_Isend");
+      }
+      const double end = now() + 2 * period_;
+      for (comm::Request& notice : notices_) {
+        while (!notice.done() && now() < end) sleep_seconds(1e-3);
+      }
+    } catch (const Error&) {
+      // The verdict matters more than that it is given only once.
+    }
+  }
+
+  bool receive() {
+    MPI_Status status{};
+    if (!has_come(0, status)) return false;
     Beat beat;
     comm::check(MPI_Recv(&beat, sizeof(Beat), MPI_BYTE, status.MPI_SOURCE, 0, beats_.handle(),
                          MPI_STATUS_IGNORE),
@@ -155,11 +194,13 @@ class Watchdog::Watch {
       return line.keeper < beats_.rank() && ranks_[line.keeper].silent_seconds < limit_ / 2;
     });
     const double turn = keeps_ || lines_.empty() ? 0 : std::min(beats_.rank(), 30);
-    if (hung_seconds_ >= static_cast<double>(answering) * (storing_seconds + 5) + turn)
-      end(findings);
+    // So it does for any that is ending the run, and for the nodes that it cannot hear, if they are
+    // enough to know better.
+    const Index ahead = answering + enders_ + (cut_off(ranks_, limit_) ? 1 : 0);
+    if (hung_seconds_ >= static_cast<double>(ahead) * (storing_seconds + 5) + turn) end(findings);
   }
 
-  [[noreturn]] void end(const std::vector<Finding>& findings) const {
+  [[noreturn]] void end(const std::vector<Finding>& findings) {
     Verdict verdict = findings.front().verdict;
     std::thread([findings] {
       sleep_seconds(storing_seconds);
@@ -168,6 +209,7 @@ class Watchdog::Watch {
       comm::Session::abort(first.verdict);
     }).detach();
 
+    tell_of_ending();
     activity::halt();
     const auto at_work = [] {
       const std::vector<activity::Pulse> pulses = activity::pulses();
@@ -192,6 +234,8 @@ class Watchdog::Watch {
   std::vector<Vitals> ranks_;
   std::vector<bool> gone_;
   std::vector<Line> lines_;
+  std::deque<comm::Request> notices_;
+  Index enders_ = 0;  ///< other ranks that have said that they are ending the run
   bool keeps_ = false;
   bool closing_ = false;
   double stepped_ = now();

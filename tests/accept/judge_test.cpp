@@ -74,6 +74,18 @@ TEST(Judge, HoldsFewerThanFourDevicesOnlyToFloorsAndBaselines) {
   EXPECT_THAT(findings(evidence), ElementsAre("incomplete n2"));
 }
 
+TEST(Judge, ReplaysAGpuWithItsKernelItsMemoryAndItsPeersLimit) {
+  Evidence evidence = fleet(4);
+  for (DeviceFacts& gpu : evidence.devices) gpu.group = "H100, kernel 1, size 128";
+  set_rate(evidence, 1, 50);
+  evidence.incidents = {{2, "memory", Verdict::wrong, "a bit"}};
+  for (Tally& tally : evidence.tallies) tally.bytes = 8000;
+  const std::vector<Ruling> rulings = judge(evidence).rulings;
+  EXPECT_THAT(rulings.at(0).message, HasSubstr("--device-memory 9000"));
+  EXPECT_THAT(rulings.at(1).message, HasSubstr("--gpu-kernel portable"));
+  EXPECT_THAT(rulings.at(1).message, HasSubstr("floors.gpu-fp64-gflops = 88}"));
+}
+
 TEST(Judge, HoldsNodesToWhatWasBought) {
   Evidence evidence = fleet(3);
   evidence.classes = {{"gpu", "n[0-3]", 1, "H100", "", 0, 0}};

@@ -47,6 +47,78 @@ TEST(SignOff, OnlyALaterRealPassOfTheSameLengthClearsAFailure) {
               Contains(Field(&Standing::history, "wrong in 1.h5, cleared by 2.h5")));
 }
 
+std::vector<std::string> open_after(const Evidence& failed, const Evidence& later) {
+  return open_after({stored(failed, "1", 10), stored(later, "2", 10)});
+}
+
+TEST(SignOff, ASlowDeviceMustReachTheRateThatItMissed) {
+  Evidence by_peers = fleet(4);
+  set_rate(by_peers, 1, 80);
+  Evidence by_floor = fleet(2);
+  set_rate(by_floor, 1, 80);
+  Evidence by_baseline = by_floor;
+  by_floor.floors = {{"", "gpu-fp64-gflops", 88}};
+  by_baseline.baseline = baseline_of(fleet(2));
+  for (const Evidence& failed : {by_peers, by_floor, by_baseline}) {
+    Evidence later = fleet(1, 1);
+    set_rate(later, 0, 87);
+    EXPECT_THAT(open_after(failed, later), ElementsAre("slow n1"));
+    set_rate(later, 0, 89);
+    EXPECT_THAT(open_after(failed, later), IsEmpty());
+  }
+}
+
+TEST(SignOff, ARetestMustBeAsLarge) {
+  const auto sized = [](Index size, Index bytes) {
+    Evidence evidence = fleet(1);
+    evidence.devices[0].size = size;
+    for (Tally& tally : evidence.tallies) tally.bytes = bytes;
+    return evidence;
+  };
+  Evidence failed = sized(1024, 1000);
+  failed.incidents = {{0, "compute", Verdict::wrong, "a bit"}, {0, "memory", Verdict::failed, ""}};
+  EXPECT_THAT(open_after(failed, sized(128, 1000)), ElementsAre("wrong n0"));
+  EXPECT_THAT(open_after(failed, sized(1024, 800)), ElementsAre("failed n0"));
+  EXPECT_THAT(open_after(failed, sized(1024, 990)), IsEmpty());
+}
+
+TEST(SignOff, MissingHardwareMustBeFoundWhateverTheLaterClass) {
+  Evidence later = fleet(1);
+  later.classes = {{"gpu", "", 0, "", "", 0, 0}};
+  later.nodes[0].node_class = "gpu";
+  Evidence failed = later;
+  failed.classes[0].gpus = 2;
+  EXPECT_THAT(open_after(failed, later), ElementsAre("missing n0"));
+  later = fleet(2);
+  later.nodes.pop_back();
+  later.devices[1].host = "n0";
+  later.devices[1].pci_address = "second";
+  EXPECT_THAT(open_after(failed, later), IsEmpty());
+}
+
+TEST(SignOff, AFaultThatBlamesNoNodeNeedsAllOfThemAgain) {
+  Evidence failed = fleet(2);
+  failed.incidents = {{1, "network", Verdict::wrong, "damaged", 0, 0}};
+  for (const Evidence& later : {fleet(1), fleet(2, 1)}) {
+    EXPECT_THAT(open_after(failed, later), ElementsAre("wrong ", "incomplete n0", "incomplete n1"));
+  }
+  EXPECT_THAT(open_after(failed, fleet(2)), IsEmpty());
+}
+
+TEST(SignOff, AnUnfinishedSoakStaysOpenOnEachNodeUntilItIsMadeUp) {
+  Evidence killed = fleet(2);
+  killed.terms.finished = false;
+  std::vector<StoredRun> runs{stored(killed, "1", 3600), stored(fleet(2), "2", 1)};
+  EXPECT_THAT(open_after(runs), ElementsAre("incomplete n0", "incomplete n1"));
+  Evidence narrower = fleet(2);
+  narrower.terms.checks = {"link"};
+  runs.push_back(stored(narrower, "3", 3600));
+  runs.push_back(stored(fleet(1), "4", 3600));
+  EXPECT_THAT(open_after(runs), ElementsAre("incomplete n1"));
+  runs.push_back(stored(fleet(1, 1), "5", 3600));
+  EXPECT_THAT(open_after(runs), IsEmpty());
+}
+
 TEST(SignOff, AReplacementClearsAFailureButItsNeighbourDoesNot) {
   Evidence other = fleet(1, 1);
   other.devices[0].id = "GPU-new";

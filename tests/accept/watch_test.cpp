@@ -25,6 +25,30 @@ TEST(Hang, NamesTheSilentOrStuckAndNotThoseWhoWait) {
               ElementsAre(Field(&Finding::rank, 0), Field(&Finding::verdict, Verdict::invalid)));
 }
 
+TEST(Hang, OneWhoHearsNoMajorityOfNodesBlamesNoSilence) {
+  std::vector<cluster::Vitals> ranks;
+  for (const char* host : {"n0", "n0", "n0", "n0", "n1", "n2", "n3"})
+    ranks.push_back({host, "compute", "", 0, 0, 0});
+  ranks[6].silent_seconds = 10;
+  EXPECT_FALSE(cluster::cut_off(ranks, 10));
+  EXPECT_THAT(find_hang(ranks, 10), ElementsAre(Field(&Finding::host, "n3")));
+  for (const int rank : {5, 4}) {
+    ranks[rank].silent_seconds = 9;
+    EXPECT_TRUE(cluster::cut_off(ranks, 10));
+    EXPECT_THAT(find_hang(ranks, 10), ElementsAre(Field(&Finding::host, "")));
+  }
+  // Nodes that it never listens to are no witnesses, and what a rank says of itself still counts.
+  for (const char* host : {"n4", "n5", "n6"}) ranks.push_back({host, "", "", 0, 0, 0, false});
+  ranks[1].stuck_seconds = 10;
+  EXPECT_THAT(find_hang(ranks, 10),
+              ElementsAre(Field(&Finding::rank, 1), Field(&Finding::rank, -1)));
+}
+
+TEST(Network, ADamagedBroadcastBlamesNoDeviceButAWrongProductDoes) {
+  EXPECT_EQ(incident_in_multiply({Verdict::wrong, "transfer", 1, "n1", "damaged"}, 5).device, -1);
+  EXPECT_EQ(incident_in_multiply({Verdict::wrong, "verify", 1, "n1", "differs"}, 5).device, 5);
+}
+
 TEST(Hang, ADeviceIsStuckOnlyBeyondItsAllowanceAndAWaitNever) {
   const activity::Watched watched("GPU-1");
   cluster::LifeSigns signs;

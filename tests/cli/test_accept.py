@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,7 +8,7 @@ import h5py
 import pytest
 
 from acceptance import CONFIGS, SMALL, named, on_nodes
-from program import launch, refusal, run, run_json
+from program import PROGRAM, launch, refusal, run, run_json
 
 NODES = ["n01", "n02", "n03", "n04"]
 SIMULATED = [*SMALL, "--simulated-clock"]
@@ -100,14 +101,44 @@ def test_report_signs_off_a_repair_and_exports_one_node():
     longer = ["accept", "--duration", "0.3s", *SMALL[3:]]
     run(*longer, *config('[[class]]\nname = "a"\nfloors.cpu-fp64-gflops = 1e9'), "-o", "1.h5",
         env=node, code=10)
-    run(*SMALL, "-o", "2.h5", env=node)
+    run(*longer, "-o", "2.h5", env=node)
     assert "too little to clear" in run("report", "1.h5", "2.h5", code=10).stdout
     run(*longer, "-o", "3.h5", env=node)
+    with h5py.File("3.h5", "r+") as repaired:
+        repaired["acceptance/measurements/value"][...] = 2e9
     run(*SMALL, "--inject", "nan:rank=0", "-o", "4.h5", env=node, code=13)
     text = run("report", "1.h5", "2.h5", "3.h5", "4.h5", "--host", "n1", "-o", "n1.h5").stdout
     assert "slow in 1.h5, cleared by 3.h5" in text and "4.h5 does not count" in text
     assert "cleared by 3.h5" in run("report", "n1.h5").stdout
     assert "given twice" in refusal("report", "1.h5", "-o", "1.h5", "--force")
+
+
+def test_a_fault_between_two_nodes_leaves_both_to_be_retested():
+    site = config('[[class]]\nname = "a"\nfloors.network-gbs = 1e9')
+    lists = ["--bad-hosts", "bad", "--retest-hosts", "retest", "--force"]
+    launch(on_nodes(["n0", "n1"], *SMALL, *site, "-o", "1.h5", *lists), code=10)
+    assert (Path("bad").read_text(), Path("retest").read_text()) == ("", "n[0-1]\n")
+    run(*SMALL, "-o", "2.h5", env={"SLURMD_NODENAME": "n0"})
+    result = run_json("report", "1.h5", "2.h5", *lists, code=10)
+    assert (Path("bad").read_text(), Path("retest").read_text()) == ("", "n[0-1]\n")
+    assert {each["host"]: each["result"] for each in result["acceptance"]["standings"]
+            if each["check"] == "network" and each["host"]} == \
+        {"n0": "incomplete", "n1": "incomplete"}
+
+
+@pytest.mark.parametrize("rate", ["cpu-fp64-gflops", "cpu-memory-gbs"])
+def test_the_replay_of_a_slow_finding_is_slow_under_the_same_load(rate):
+    first = run_json(*SMALL, *config(f'[[class]]\nname = "a"\nfloors.{rate} = 1e9'),
+                     "--cpu-kernel", "portable", code=10)
+    replay = first["findings"][0]["message"].split("Replay: ")[1]
+    path = {"PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}"}
+    again = json.loads(launch(["sh", "-c", replay + " --json"], env=path, code=10).stdout)
+    assert rate in again["findings"][0]["message"]
+    before, after = first["acceptance"], again["acceptance"]
+    assert after["devices"][0]["group"] == before["devices"][0]["group"]
+    covered = {tally["check"]: tally["bytes"] for tally in before["tallies"]}
+    tally = after["tallies"][-1]
+    assert 1 <= tally["bytes"] / covered[tally["check"]] < 1.2
 
 
 def test_the_summary_of_2000_ranks_fits_a_screen():

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from acceptance import NO_GPU, SMALL, has_measured, named, pid_of_rank, running
-from program import command, random_matrix, run, run_json, save
+from acceptance import NO_GPU, SMALL, has_measured, named, on_nodes, pid_of_rank, running
+from program import command, launch, random_matrix, run, run_json, save
 
 # The first measurement comes after about two seconds, and the end long after any test needs it.
 LONG = ["accept", "--duration", "24s", "--size", 256, "--threads", 1, "--host-memory", "8MiB",
@@ -24,6 +24,35 @@ def assert_hang_of(rank, phase, result):
 def test_a_stalled_rank_is_named_with_its_phase():
     assert_hang_of(2, "compute", run_json(*SMALL, *TIMEOUT, "--inject", "stall:rank=2", "-o",
                                           "out.h5", ranks=4, code=12, env=NO_GPU))
+
+
+def test_a_hang_reaches_the_host_list_and_junit_without_an_output():
+    result = run_json(*SMALL, *TIMEOUT, "--inject", "stall:rank=0", "--bad-hosts", "bad", "--junit",
+                      "out.xml", code=12, env={**NO_GPU, "SLURMD_NODENAME": "n1"})
+    assert [finding["check"] for finding in result["findings"]] == ["watchdog"]
+    assert Path("bad").read_text() == "n1\n"
+    assert '<failure type="failed"' in Path("out.xml").read_text()
+
+
+def test_one_rank_alone_gives_the_verdict_while_the_launcher_takes_its_time():
+    words = command(*SMALL, "--timeout", "3s", "--inject", "stall:rank=0", "--json", ranks=3)
+    done = launch(words, code=12, env={**NO_GPU, "OMPI_MCA_odls_base_sigkill_timeout": "3"})
+    assert named(json.loads(done.stdout)) == {0}
+
+
+def test_a_rank_that_hears_a_minority_of_nodes_blames_none():
+    words = on_nodes(["n0", "n1", "n2", "n3"], *LONG, *TIMEOUT, "--json", "--bad-hosts", "bad")
+    with running(words, has_measured("out.h5", 4)) as job:
+        for pid in [pid_of_rank(job, rank) for rank in (1, 2, 3)]:
+            os.kill(pid, signal.SIGSTOP)
+        result = json.loads(job.communicate(timeout=120)[0])
+    assert result["verdict"] == "failed" and named(result) == {None}
+    assert "ranks 1-3" in result["findings"][0]["message"] and Path("bad").read_text() == ""
+
+
+def test_a_cpu_product_that_outlasts_the_timeout_is_no_hang():
+    run("accept", "--size", 896, "--only", "compute", "--precision", "fp64", "--duration", "0.1s",
+        "--threads", 1, "--cpu-kernel", "portable", "--timeout", "2s", env=NO_GPU)
 
 
 def test_bench_and_multiply_name_a_stalled_rank_too():
@@ -57,6 +86,11 @@ def test_report_names_a_rank_that_crashed(rank):
     assert done.returncode != 0
     result = run_json("report", "out.h5", code=12)
     assert named(result) == {rank} and "fell silent" in result["findings"][0]["message"]
+
+
+def test_a_lone_rank_that_crashed_cannot_be_told_from_a_killed_job():
+    run(*SMALL, "--inject", "crash:rank=0", "-o", "out.h5", env=NO_GPU, code=-signal.SIGKILL)
+    assert named(run_json("report", "out.h5", code=3)) == {None}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGUSR1, signal.SIGKILL])
