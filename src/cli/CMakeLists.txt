@@ -19,6 +19,7 @@ add_library(rowgemm_cli STATIC
   report.cpp
   results_text.cpp
   speedups.cpp
+  subcommands.cpp
   table.cpp
 )
 target_link_libraries(rowgemm_cli
