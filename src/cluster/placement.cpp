@@ -3,7 +3,6 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <set>
 
@@ -20,11 +19,6 @@ namespace {
 /// A GPU's driver and context take about this long to start, and a core does about this much.
 constexpr double gpu_start_seconds = 0.5;
 constexpr double core_flops_per_second = 20e9;
-
-Index number_in(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? 0 : std::max(0L, std::strtol(text, nullptr, 10));
-}
 
 /// The ranks of one node, placing themselves.
 class NodePlacer {
@@ -120,8 +114,8 @@ class NodePlacer {
     }
     if (usable.empty()) usable = mask_;
     const Index dealt = std::max<Index>(1, deal_cores(node_.all_gather(usable))[node_.rank()]);
-    const Index wanted =
-        placement_.options.threads > 0 ? placement_.options.threads : number_in("OMP_NUM_THREADS");
+    const Index wanted = placement_.options.threads > 0 ? placement_.options.threads
+                                                        : comm::number_in("OMP_NUM_THREADS");
     const Index threads = asked() == "serial" ? 1 : wanted > 0 ? wanted : dealt;
     placement_.self.threads = threads;
     placement_.cores = threads <= std::ssize(usable) ? usable : mask_;
@@ -138,7 +132,7 @@ class NodePlacer {
   void note_cores(Index bound, Index threads, bool chosen_by_user) {
     Index allowed = std::ssize(cpu::cores_allowed());
     // Where Slurm does not confine jobs, the rest of the node is someone else's.
-    if (const Index granted = number_in("SLURM_CPUS_ON_NODE"); granted > 0) {
+    if (const Index granted = comm::number_in("SLURM_CPUS_ON_NODE"); granted > 0) {
       allowed = std::min(allowed, granted);
     }
     if (bound < allowed && !chosen_by_user) {

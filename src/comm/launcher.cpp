@@ -17,11 +17,6 @@ bool is_set(const char* name) {
   return std::getenv(name) != nullptr;
 }
 
-int number_in(const char* name) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? 0 : static_cast<int>(std::strtol(text, nullptr, 10));
-}
-
 /// Whether a process manager is there that this MPI can talk to.
 bool has_process_manager() {
 #ifdef OPEN_MPI
@@ -50,6 +45,11 @@ void check_slurm_step() {
 }
 
 }  // namespace
+
+int number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? 0 : static_cast<int>(std::strtol(text, nullptr, 10));
+}
 
 std::string node_name() {
   if (const char* name = std::getenv("SLURMD_NODENAME"); name != nullptr && *name != 0) return name;

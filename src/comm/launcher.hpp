@@ -8,6 +8,9 @@
 
 namespace rowgemm::comm {
 
+/// The number that an environment variable starts with, or 0.
+int number_in(const char* variable);
+
 /// SLURMD_NODENAME where that is set, else the host's name.
 std::string node_name();
 

@@ -4,6 +4,7 @@
 #include "core/host_memory.hpp"
 #include "core/text.hpp"
 #include "io/input/input.hpp"
+#include "io/input/tiling.hpp"
 #include "io/output/result_file.hpp"
 
 namespace rowgemm::io {
@@ -18,13 +19,12 @@ std::uint64_t checksum_of(Input& input, Precision precision) {
   const Index height = std::min(rows, piece_entries / width);
   const HostMatrix scratch(height, width, precision);
   std::uint64_t sum = 0;
-  for (Index i = 0; i < rows; i += height) {
-    for (Index j = 0; j < columns; j += width) {
-      const Box box{{i, std::min(rows, i + height)}, {j, std::min(columns, j + width)}};
-      const View piece = scratch.reshaped(box.rows.size(), box.columns.size());
-      input.read(box, piece);
-      sum += checksum(box, piece);
-    }
+  const Tiling pieces({{0, rows}, {0, columns}}, {height, width});
+  for (Index index = 0; index < pieces.size(); ++index) {
+    const Box box = pieces[index];
+    const View piece = scratch.reshaped(box.rows.size(), box.columns.size());
+    input.read(box, piece);
+    sum += checksum(box, piece);
   }
   return sum;
 }
