@@ -12,7 +12,7 @@ class TamperedDevice final : public Device {
   TamperedDevice(std::unique_ptr<Device> sound, Stopwatch& stopwatch, Tamper tamper)
       : sound_(std::move(sound)), stopwatch_(stopwatch), tamper_(std::move(tamper)) {}
 
-  bool exact() const override { return sound_->exact(); }
+  bool exact(Precision precision) const override { return sound_->exact(precision); }
   Index free_bytes() override { return sound_->free_bytes(); }
   std::byte* reserve(Index bytes) override { return sound_->reserve(bytes); }
   std::unique_ptr<Pinned> pin(const std::byte* memory, Index bytes) override {
@@ -20,6 +20,7 @@ class TamperedDevice final : public Device {
   }
   void copy(ConstView from, View to) override { sound_->copy(from, to); }
   void poison(View matrix) override { sound_->poison(matrix); }
+  void prepare(View operand) override { sound_->prepare(operand); }
   std::vector<TileSum> tile_sums(ConstView matrix) override { return sound_->tile_sums(matrix); }
 
   void multiply(ConstView a, ConstView b, View c, Index turn) override {

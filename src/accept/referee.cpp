@@ -91,6 +91,7 @@ void Problem::load(Device& device, Operand operand, View to) const {
     device.copy(part, to.row_block(rows));
     activity::tick();
   }
+  device.prepare(to);
 }
 
 std::vector<Index> suspect_tiles(const std::vector<TileSum>& sums,

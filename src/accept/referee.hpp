@@ -20,7 +20,7 @@ struct Problem {
   Index first_row = 0;    ///< of the generator's A
 
   void read(Operand operand, const Box& box, View out) const;
-  /// Puts a whole operand in a device's memory.
+  /// Puts a whole operand in a device's memory, prepared for multiplying.
   void load(Device& device, Operand operand, View to) const;
 };
 

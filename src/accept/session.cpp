@@ -106,7 +106,7 @@ void Session::compute(const Wave& wave, Precision precision, double seconds) {
     const Index size = lane.facts.size;
     Problem problem{
         {size, size, size}, precision, static_cast<std::uint64_t>(request_.terms.seed), true};
-    if (!lane.device->exact() && ComputeCheck(lane, problem).repeat() == 0) return;
+    if (!lane.device->exact(precision) && ComputeCheck(lane, problem).repeat() == 0) return;
     problem.integers = false;
     checks.at(&lane).emplace(lane, problem);
   });

@@ -28,11 +28,12 @@ class FaultyBackend final : public Backend {
   std::string kernel_name(Precision precision) const override {
     return sound_->kernel_name(precision);
   }
-  bool exact() const override { return sound_->exact(); }
+  bool exact(Precision precision) const override { return sound_->exact(precision); }
   bool wants_whole_depth() const override { return sound_->wants_whole_depth(); }
   Index free_device_bytes() const override { return sound_->free_device_bytes(); }
   Index host_workspace_bytes() const override { return sound_->host_workspace_bytes(); }
   Grid grid() const override { return sound_->grid(); }
+  std::vector<Route> take_routes() override { return sound_->take_routes(); }
   void reserve(const Workload& workload) override { sound_->reserve(workload); }
   void release() override { sound_->release(); }
   std::unique_ptr<Pinned> pin(const std::byte* memory, Index bytes) override {

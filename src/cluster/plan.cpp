@@ -65,7 +65,7 @@ class Planner {
     const Index row_bytes =
         divide_up(pass.columns.size(), tiling.column_tiles) * element_bytes(plan_.precision);
     // Whole layers of the CPU kernels, unless the ring would then outweigh the pass's own B.
-    const Index layer = plan_.precision == Precision::fp64 ? 384 : 512;
+    const Index layer = stored_as(plan_.precision) == Precision::fp64 ? 384 : 512;
     Index depth = std::clamp<Index>(panel_target_bytes / row_bytes / layer, 1, 8) * layer;
     if (plan_.passes() > 1) {
       depth = std::min(depth, std::max<Index>(8, pass.depth.size() / ring_slots));

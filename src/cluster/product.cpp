@@ -33,7 +33,7 @@ class ProductRunner {
                     element_bytes(plan.precision)) {
     for (Backend* backend : {worker.backend.get(), worker.peer.get()}) {
       if (backend != nullptr)
-        contenders_.push_back({*backend, {world_, options.seed, backend->exact()}});
+        contenders_.push_back({*backend, {world_, options.seed, backend->exact(plan.precision)}});
     }
     if (options.fault && options.fault->kind == FaultKind::corrupt_message)
       corrupt_messages(options.fault->rank);
@@ -211,7 +211,7 @@ class ProductRunner {
     const VerifierTally& tally = contender.verifier.tally();
     Verification total;
     total.mode = options_.verify;
-    total.exact = world_.max(contender.backend.exact() ? 0 : 1) == 0;
+    total.exact = world_.max(contender.backend.exact(plan_.precision) ? 0 : 1) == 0;
     total.samples = world_.sum(tally.samples);
     total.rows_unchecked = divide_up(world_.sum(tally.rows_unchecked), plan_.column_parts);
     for (const double each : world_.gather(tally.could_escape)) {

@@ -5,6 +5,7 @@ add_library(rowgemm_core STATIC
   error.cpp
   generator.cpp
   host_memory.cpp
+  narrowing.cpp
   precision.cpp
   results.cpp
   shared_library.cpp

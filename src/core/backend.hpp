@@ -3,7 +3,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "core/route.hpp"
 #include "core/view.hpp"
 
 namespace rowgemm {
@@ -82,8 +84,8 @@ class Backend {
 
   /// Which kernel runs, for people.
   virtual std::string kernel_name(Precision precision) const = 0;
-  /// Whether every entry is the FMA chain, bit for bit.
-  virtual bool exact() const = 0;
+  /// Whether every entry is the FMA chain of the operands as `precision` rounds them, bit for bit.
+  virtual bool exact(Precision precision) const = 0;
 
   /// Whether it is best given all of k in one step, where no panels have to travel.
   virtual bool wants_whole_depth() const { return false; }
@@ -93,6 +95,8 @@ class Backend {
   virtual Index host_workspace_bytes() const { return 0; }
   /// The grid of its latest kernel, if it runs on a GPU.
   virtual Grid grid() const { return {}; }
+  /// How the work in fp64-emulated since the last call was done, resident products included.
+  virtual std::vector<Route> take_routes() { return {}; }
 
   /// Allocates workspace, so that timed steps do not.
   virtual void reserve(const Workload& workload) = 0;

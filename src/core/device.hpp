@@ -36,8 +36,8 @@ class Device {
  public:
   virtual ~Device() = default;
 
-  /// Whether every entry of a product is the FMA chain, bit for bit.
-  virtual bool exact() const = 0;
+  /// Whether every entry is the FMA chain of the operands as `precision` rounds them, bit for bit.
+  virtual bool exact(Precision precision) const = 0;
   virtual Index free_bytes() = 0;
   /// Gives up the memory that it holds, and takes this much.
   virtual std::byte* reserve(Index bytes) = 0;
@@ -48,7 +48,11 @@ class Device {
   virtual void copy(ConstView from, View to) = 0;
   /// Fills with NaN, so that work that writes nothing cannot pass.
   virtual void poison(View matrix) = 0;
-  /// C = A·B, perhaps after it returns. `turn` changes which part of the device gets which tile.
+  /// Called once on A and on B, after they have been copied in. It may rewrite each row in place
+  /// into the device's own form, the same every time, whose bytes mean nothing to the host.
+  virtual void prepare(View operand) = 0;
+  /// C = A·B of prepared operands, perhaps after it returns. `turn` changes which part of the
+  /// device gets which tile.
   virtual void multiply(ConstView a, ConstView b, View c, Index turn) = 0;
   /// Made on the device, once earlier work is done.
   virtual std::vector<TileSum> tile_sums(ConstView matrix) = 0;

@@ -160,6 +160,19 @@ struct Peer {
   }
 };
 
+/// One way in which a run in fp64-emulated did its work, over all ranks.
+struct RouteShare {
+  Index moduli = 0;  ///< 0: native fp64
+  std::string reason;
+  double share = 0;  ///< of the flops
+
+  static void fields(auto& self, auto&& visit) {
+    visit("moduli", self.moduli, "1");
+    visit("reason", self.reason);
+    visit("share", self.share, "1");
+  }
+};
+
 struct PhaseTimes {
   std::string phase;
   std::vector<std::vector<double>> seconds;  ///< by repeat, then by rank
@@ -176,6 +189,7 @@ struct Run {
   std::string timed;    ///< "host-to-host", "host-to-host, pinned" or "resident"
   double seconds = 0;   ///< the slowest rank's, as the median over the repeats
   double gflops = 0;
+  bool emulated = false;  ///< the rate is that of fp64-emulated, and not of FP64 hardware
   std::string checksum;
   Verdict verdict = Verdict::pass;
   std::string a;  ///< where the operands came from
@@ -184,6 +198,7 @@ struct Run {
   double startup_seconds = 0;  ///< the longest that a rank took to start its GPU; not in `seconds`
   Verification verification;
   std::optional<Peer> peer;
+  std::vector<RouteShare> routes;  ///< the largest first
   std::vector<Share> ranks;
   Timings timings;
 
@@ -196,6 +211,7 @@ struct Run {
     visit("timed", self.timed);
     visit("seconds", self.seconds, "s");
     visit("gflops", self.gflops, "GFLOP/s");
+    visit("emulated", self.emulated);
     visit("checksum", self.checksum);
     visit("verdict", self.verdict);
     visit("a", self.a);
@@ -204,6 +220,7 @@ struct Run {
     visit("startup_seconds", self.startup_seconds, "s");
     visit("verification", self.verification);
     visit("peer", self.peer);
+    visit("routes", self.routes);
     visit("ranks", self.ranks);
     visit("timings", self.timings);
   }

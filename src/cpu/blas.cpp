@@ -52,7 +52,7 @@ class Blas final : public HostBackend {
     return formatted("{} {} ({})", product, version,
                      library_.get<const char*()>("openblas_get_corename")());
   }
-  bool exact() const override { return false; }
+  bool exact(Precision /*precision*/) const override { return false; }
   bool wants_whole_depth() const override { return true; }
 
   /// A call cannot be interrupted, so C is cut into blocks that are still large enough for full
@@ -86,7 +86,7 @@ class Blas final : public HostBackend {
       gemm("N", "N", &n, &m, &k, &alpha, b.row<T>(0), &b_stride, a.row<T>(0), &a_stride, &beta,
            c.row<T>(0), &c_stride, 1, 1);
     };
-    if (c.precision == Precision::fp64) {
+    if (stored_as(c.precision) == Precision::fp64) {
       call(dgemm_);
     } else {
       call(sgemm_);

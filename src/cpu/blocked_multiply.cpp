@@ -261,7 +261,7 @@ void BlockedMultiply::operator()(ConstView a, ConstView b, View c, bool accumula
     }
     team.rethrow();
   };
-  if (c.precision == Precision::fp64) {
+  if (stored_as(c.precision) == Precision::fp64) {
     multiply(kernels_.fp64);
   } else {
     multiply(kernels_.fp32);

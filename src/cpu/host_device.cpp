@@ -26,7 +26,7 @@ class HostDevice final : public Device {
   HostDevice(std::unique_ptr<Backend> backend, Index bytes)
       : backend_(std::move(backend)), bytes_(bytes) {}
 
-  bool exact() const override { return backend_->exact(); }
+  bool exact(Precision precision) const override { return backend_->exact(precision); }
   Index free_bytes() override { return bytes_ - memory_.size(); }
 
   std::byte* reserve(Index bytes) override {
@@ -38,6 +38,7 @@ class HostDevice final : public Device {
   std::unique_ptr<Pinned> pin(const std::byte* /*memory*/, Index /*bytes*/) override { return {}; }
   void copy(ConstView from, View to) override { rowgemm::copy(from, to); }
   void poison(View matrix) override { fill(matrix, std::numeric_limits<double>::quiet_NaN()); }
+  void prepare(View /*operand*/) override {}
 
   // Threads take tiles as they come free, so no turn is needed to vary them.
   void multiply(ConstView a, ConstView b, View c, Index /*turn*/) override {

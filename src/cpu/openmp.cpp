@@ -11,7 +11,7 @@ class OpenMp final : public HostBackend {
       : name_(kernels.name), multiply_(kernels, threads, host_cache_budget()) {}
 
   std::string kernel_name(Precision /*precision*/) const override { return name_; }
-  bool exact() const override { return true; }
+  bool exact(Precision /*precision*/) const override { return true; }
   Index host_workspace_bytes() const override { return multiply_.workspace_bytes(); }
 
   void multiply(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll) override {

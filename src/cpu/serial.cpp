@@ -20,7 +20,7 @@ ROWGEMM_VECTORISED void multiply_row(const T* a, ConstView b, T* c) {
 class Serial final : public HostBackend {
  public:
   std::string kernel_name(Precision /*precision*/) const override { return "reference"; }
-  bool exact() const override { return true; }
+  bool exact(Precision /*precision*/) const override { return true; }
 
   void multiply(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll) override {
     const DefaultFloatEnvironment environment;

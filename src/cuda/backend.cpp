@@ -25,7 +25,7 @@ class GpuBackend final : public Backend {
   std::string kernel_name(Precision precision) const override {
     return engines_.kernel->name(precision);
   }
-  bool exact() const override { return engines_.kernel->exact(); }
+  bool exact(Precision precision) const override { return engines_.kernel->exact(precision); }
   Index host_workspace_bytes() const override { return Link::host_bytes; }
   Grid grid() const override { return engines_.grid; }
 

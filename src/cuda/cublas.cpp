@@ -42,7 +42,7 @@ class Cublas final : public Kernel {
   std::string name(Precision /*precision*/) const override {
     return formatted("cuBLAS {}.{}", version_ / 10000, version_ / 100 % 100);
   }
-  bool exact() const override { return false; }
+  bool exact(Precision /*precision*/) const override { return false; }
 
   Grid enqueue(const Launch& launch) override {
     if (launch.stream != stream_) {
@@ -50,7 +50,7 @@ class Cublas final : public Kernel {
                    "choosing a stream");
       stream_ = launch.stream;
     }
-    if (launch.c.precision == Precision::fp64) {
+    if (stored_as(launch.c.precision) == Precision::fp64) {
       multiply<double>(dgemm_, launch);
     } else {
       multiply<float>(sgemm_, launch);

@@ -11,7 +11,7 @@ class GpuDevice final : public Device {
   GpuDevice(const GpuInfo& gpu, KernelChoice kernel)
       : gpu_(gpu), kernel_(make_kernel(kernel, gpu)) {}
 
-  bool exact() const override { return kernel_->exact(); }
+  bool exact(Precision precision) const override { return kernel_->exact(precision); }
 
   Index free_bytes() override {
     select(gpu_);
@@ -50,6 +50,8 @@ class GpuDevice final : public Device {
     check(cudaMemsetAsync(matrix.data, 0xff, matrix.rows * matrix.stride_bytes(), stream_),
           "filling GPU memory");
   }
+
+  void prepare(View /*operand*/) override {}
 
   void multiply(ConstView a, ConstView b, View c, Index turn) override {
     select(gpu_);

@@ -15,7 +15,7 @@ class OwnKernel final : public Kernel {
   OwnKernel(Entry fp64, Entry fp32) : fp64_(fp64), fp32_(fp32) {}
 
   std::string name(Precision precision) const override { return entry(precision).name; }
-  bool exact() const override { return true; }
+  bool exact(Precision precision) const override { return precision == stored_as(precision); }
 
   Grid enqueue(const Launch& launch) override {
     const Grid grid = entry(launch.c.precision).launch(launch);
@@ -25,7 +25,7 @@ class OwnKernel final : public Kernel {
 
  private:
   const Entry& entry(Precision precision) const {
-    return precision == Precision::fp64 ? fp64_ : fp32_;
+    return stored_as(precision) == Precision::fp64 ? fp64_ : fp32_;
   }
 
   Entry fp64_;

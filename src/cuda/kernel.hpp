@@ -14,7 +14,7 @@ class Kernel {
   virtual ~Kernel() = default;
 
   virtual std::string name(Precision precision) const = 0;
-  virtual bool exact() const = 0;
+  virtual bool exact(Precision precision) const = 0;
   virtual Grid enqueue(const Launch& launch) = 0;
 };
 

@@ -55,7 +55,7 @@ Handle file_access() {
 }
 
 hid_t native_type(Precision precision) {
-  return precision == Precision::fp64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
+  return stored_as(precision) == Precision::fp64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
 }
 
 }  // namespace rowgemm::io::hdf5

@@ -124,11 +124,12 @@ TEST(Memory, FindsABitThatChangesAfterItWasWritten) {
 class BadLink final : public Device {
  public:
   explicit BadLink(bool upward) : upward_(upward) {}
-  bool exact() const override { return true; }
+  bool exact(Precision /*precision*/) const override { return true; }
   Index free_bytes() override { return gib; }
   std::byte* reserve(Index bytes) override { return memory_ = host_->reserve(bytes); }
   std::unique_ptr<Pinned> pin(const std::byte*, Index) override { return {}; }
   void poison(View matrix) override { host_->poison(matrix); }
+  void prepare(View) override { ADD_FAILURE(); }
   void multiply(ConstView, ConstView, View, Index) override { ADD_FAILURE(); }
   std::vector<TileSum> tile_sums(ConstView matrix) override { return host_->tile_sums(matrix); }
   void copy(ConstView from, View to) override {

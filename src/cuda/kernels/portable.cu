@@ -128,8 +128,8 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 2 : 1)
 
 Grid launch_portable(const Launch& launch) {
   const TileOrder order = tile_order(launch, tile, tile, band);
-  const auto kernel =
-      launch.c.precision == Precision::fp64 ? multiply_portable<double> : multiply_portable<float>;
+  const auto kernel = stored_as(launch.c.precision) == Precision::fp64 ? multiply_portable<double>
+                                                                       : multiply_portable<float>;
   kernel<<<order.count(), threads, 0, launch.stream>>>(launch.a, launch.b, launch.c, order,
                                                        launch.accumulate);
   return {order.count(), threads};

@@ -20,8 +20,8 @@ CUtensorMap tensor_map(ConstView matrix, int box_rows, int box_columns, bool swi
   CUtensorMap map;
   const CUresult status =
       encode(&map,
-             matrix.precision == Precision::fp64 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT64
-                                                 : CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+             stored_as(matrix.precision) == Precision::fp64 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT64
+                                                            : CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
              2, const_cast<std::byte*>(matrix.data), extents.data(), &stride, box.data(),
              steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
              swizzle ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,

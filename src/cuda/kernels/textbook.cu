@@ -29,8 +29,8 @@ __global__ void multiply_textbook(ConstView a, ConstView b, View c, bool accumul
 Grid launch_textbook(const Launch& launch) {
   const Index blocks =
       divide_up(launch.c.rows, block_rows) * divide_up(launch.c.columns, block_columns);
-  const auto kernel =
-      launch.c.precision == Precision::fp64 ? multiply_textbook<double> : multiply_textbook<float>;
+  const auto kernel = stored_as(launch.c.precision) == Precision::fp64 ? multiply_textbook<double>
+                                                                       : multiply_textbook<float>;
   kernel<<<blocks, dim3(block_columns, block_rows), 0, launch.stream>>>(
       launch.a, launch.b, launch.c, launch.accumulate);
   return {blocks, block_columns * block_rows};

@@ -55,7 +55,8 @@ __global__ void __launch_bounds__(warps * 32)
 }  // namespace
 
 void launch_tile_sums(ConstView matrix, const int* owners, TileSum* sums, cudaStream_t stream) {
-  const auto kernel = matrix.precision == Precision::fp64 ? sum_tiles<double> : sum_tiles<float>;
+  const auto kernel =
+      stored_as(matrix.precision) == Precision::fp64 ? sum_tiles<double> : sum_tiles<float>;
   kernel<<<tile_count(matrix.rows, matrix.columns), warps * 32, 0, stream>>>(matrix, owners, sums);
 }
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "core/first_failure.hpp"
 #include "io/input/basic_input.hpp"
-#include "io/input/first_failure.hpp"
 
 namespace rowgemm::io {
 namespace {
@@ -37,22 +37,6 @@ class Scratch {
  private:
   std::vector<std::byte> bytes_;
 };
-
-void transpose(ConstView from, View to) {
-  with_element(to.precision, [&]<class T>(T) {
-    // Rows a power of two apart share cache sets, so few are read at a time, a cache line of each.
-    constexpr Index side = 64 / sizeof(T);
-    for (Index first_i = 0; first_i < to.rows; first_i += side) {
-      for (Index first_j = 0; first_j < to.columns; first_j += side) {
-        for (Index i = first_i; i < std::min(first_i + side, to.rows); ++i) {
-          for (Index j = first_j; j < std::min(first_j + side, to.columns); ++j) {
-            to.row<T>(i)[j] = from.row<T>(j)[i];
-          }
-        }
-      }
-    }
-  });
-}
 
 /// Whole chunks up to `batch_bytes`, or one chunk, or as much of one as a single call may move.
 Tiling batches_of(const Box& box, TileShape chunk, Index entry_bytes) {

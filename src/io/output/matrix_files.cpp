@@ -59,8 +59,8 @@ MatrixPlace create_dataset(Handle opened, const NamedFile& file, const MatrixSpe
                             H5P_DEFAULT, creation, H5P_DEFAULT),
                  failure);
   if (for_matlab) {
-    label(dataset, "MATLAB_class", matrix.precision == Precision::fp64 ? "double" : "single", true,
-          failure);
+    label(dataset, "MATLAB_class",
+          stored_as(matrix.precision) == Precision::fp64 ? "double" : "single", true, failure);
   } else {
     label(dataset, "units", "1", false, failure);
   }

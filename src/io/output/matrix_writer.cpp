@@ -14,19 +14,6 @@ namespace {
 constexpr Index piece_rows = 4096;
 constexpr Index piece_columns = 512;
 
-void transpose(ConstView from, View to) {
-  constexpr Index side = 32;
-  with_element(from.precision, [&]<class T>(T) {
-#pragma omp parallel for if (from.rows * from.columns > parallel_entries)
-    for (Index first = 0; first < from.rows; first += side) {
-      for (Index j = 0; j < from.columns; ++j) {
-        for (Index i = first; i < std::min(from.rows, first + side); ++i)
-          to.row<T>(j)[i] = from.row<T>(i)[j];
-      }
-    }
-  });
-}
-
 }  // namespace
 
 MatrixWriter::MatrixWriter(const comm::Communicator& world, MatrixPlace place)

@@ -38,10 +38,11 @@ std::string complaint_about(const std::string& operand, const Run& run) {
       return formatted("it is {}×{}, and the run's was {}×{}", info.rows, info.columns, run.m,
                        run.n);
     }
-    if (info.element != (run.precision == "fp64" ? "float64" : "float32")) {
+    const Precision stored = stored_as(parse_precision(run.precision));
+    if (info.element != (stored == Precision::fp64 ? "float64" : "float32")) {
       return formatted("it holds {}, and the run was in {}", info.element, run.precision);
     }
-    const std::string found = checksum_text(checksum_of(*input, parse_precision(run.precision)));
+    const std::string found = checksum_text(checksum_of(*input, stored));
     return found == run.checksum
                ? ""
                : formatted("its checksum is {}, and the run's was {}", found, run.checksum);

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <exception>
 
-namespace rowgemm::io {
+namespace rowgemm {
 
 /// Carries an exception out of an OpenMP region, which it must not cross by itself.
 class FirstFailure {
@@ -31,4 +31,4 @@ class FirstFailure {
   std::exception_ptr exception_;
 };
 
-}  // namespace rowgemm::io
+}  // namespace rowgemm
