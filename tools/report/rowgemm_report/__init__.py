@@ -1,0 +1,1 @@
+"""Turns the result files of rowgemm into one HTML page, and into CSV."""

@@ -1,0 +1,89 @@
+"""The command line of rowgemm-report."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+
+from .comparisons import changes
+from .dossier import assemble
+from .fleet import Fleet
+from .outputs import require_free, write_all
+from .page import page
+from .program import Program
+from .reader import read
+from .spreadsheet import TABLES, to_csv
+from .text import printable
+from .verdicts import CODES, Refusal
+
+EXAMPLES = """examples:
+  rowgemm-report accept.h5 -o accept.html
+  rowgemm-report soak.h5 retest.h5 --baseline delivery.h5 -o sign-off.html --csv tables
+  rowgemm-report strong-*.h5 -o scaling.html
+
+The exit code is the verdict's, as with `rowgemm report`."""
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="rowgemm-report", description="Turn result files into one HTML page, or into CSV.",
+        epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
+    add = parser.add_argument
+    add("files", nargs="+", metavar="OUT.h5", help="files that multiply, bench or accept wrote")
+    add("-o", "--output", metavar="PAGE.html", help="write the page")
+    add("--csv", metavar="FOLDER", help="write the tables into this folder")
+    add("--baseline", metavar="OLD.h5", help="an earlier run of accept or bench to compare with")
+    add("--title", metavar="TEXT", help="the page's heading, such as the machine's name")
+    add("--force", action="store_true", help="replace outputs that exist")
+    add("--program", metavar="PATH", help="the rowgemm that judges several or killed runs of "
+        "accept (default: the one that came with this tool, or else that on PATH)")
+    options = parser.parse_intermixed_args(words)
+    if not options.output and not options.csv:
+        parser.error("nothing to write: give -o PAGE.html, --csv FOLDER or both")
+    return options
+
+
+def report(options: argparse.Namespace, programs: str) -> str:
+    tables = {os.path.join(options.csv, name): rows for name, rows in TABLES.items()
+              } if options.csv else {}
+    require_free([*filter(None, [options.output]), *tables], options.force)
+    paths = {os.path.realpath(path): path for path in options.files}.values()
+    dossier = assemble([read(path) for path in paths],
+                       None if options.baseline is None else read(options.baseline),
+                       Program(options.program, programs))
+    fleet = Fleet(dossier)
+    if dossier.baseline and not changes(dossier) and not (
+            dossier.references and any(rate.baseline for rate in fleet.rates)):
+        raise Refusal(f"{dossier.baseline.name} has no rate in common with these files: a baseline "
+                      "needs the same command, sizes, precisions and back end, and for bench as "
+                      "many ranks")
+    title = options.title or ("Acceptance report" if fleet.from_accept else "Performance report")
+
+    def texts() -> Iterator[tuple[str, str]]:
+        if options.output:
+            yield options.output, page(dossier, fleet, printable(title))
+        for path, rows in tables.items():
+            yield path, to_csv(rows(dossier, fleet))
+
+    if options.csv:
+        try:
+            os.makedirs(options.csv, exist_ok=True)
+        except OSError as error:
+            raise Refusal(f"cannot make the folder {options.csv}: {error.strerror}") from error
+    write_all(texts())
+    return dossier.verdict
+
+
+def main(words: list[str], programs: str) -> int:
+    """`programs` is the folder that should hold the rowgemm of this build or installation."""
+    options = parse(words)
+    try:
+        verdict = report(options, programs)
+    except Refusal as refusal:
+        print(f"rowgemm-report: {printable(str(refusal))}", file=sys.stderr)
+        return CODES["invalid"]
+    except KeyboardInterrupt:
+        return CODES["incomplete"]
+    written = " and ".join(filter(None, (options.output, options.csv)))
+    print(f"wrote {printable(written)}\nverdict: {verdict}")
+    return CODES[verdict]

@@ -1,0 +1,81 @@
+"""Sets products beside one another: over rank counts, and against a baseline."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from .dossier import Dossier
+from .grouping import grouped
+from .model import Run
+
+
+def median_gflops(runs: list[Run]) -> float:
+    return median(run.gflops for run in runs)
+
+
+@dataclass(frozen=True)
+class Step:
+    run: Run  # one of those with this many ranks
+    gflops: float
+    ideal_gflops: float
+
+    @property
+    def ranks(self) -> int:
+        return len(self.run.shares)
+
+    @property
+    def efficiency(self) -> float:
+        return self.gflops / self.ideal_gflops
+
+
+@dataclass(frozen=True)
+class Scaling:
+    kind: str  # strong or weak
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
+class Change:
+    run: Run
+    gflops: float
+    baseline_gflops: float
+
+    @property
+    def ratio(self) -> float:
+        return self.gflops / self.baseline_gflops
+
+
+def workers(run: Run) -> int:
+    """Ranks that only divide the same cores among them add nothing to the ideal."""
+    if run.on_gpu or run.backend == "serial":
+        return len(run.shares)
+    return max(1, sum(rank.threads for rank in run.ranks))
+
+
+def scalings(dossier: Dossier) -> list[Scaling]:
+    found = []
+    for kind in ("strong", "weak"):
+        def case(run: Run) -> tuple[object, ...]:
+            rows = run.m if kind == "strong" else run.m / max(1, len(run.shares))
+            return rows, run.n, run.k, run.precision, run.method, run.timed, run.hardware
+
+        for runs in grouped(dossier.benchmarks, case).values():
+            by_ranks = grouped(runs, lambda run: (len(run.shares), workers(run)))
+            if len({ranks for ranks, _ in by_ranks}) < 2:
+                continue
+            least = min(by_ranks)
+            each = median_gflops(by_ranks[least]) / least[1]
+            found.append(Scaling(kind, [Step(alike[0], median_gflops(alike), each * count)
+                                        for (_, count), alike in sorted(by_ranks.items())]))
+    return found
+
+
+def changes(dossier: Dossier) -> list[Change]:
+    """The hardware may differ: a new machine is often held to the old one."""
+    def case(run: Run) -> tuple[object, ...]:
+        return run.m, run.n, run.k, run.precision, run.method, run.timed, len(run.shares)
+
+    if dossier.baseline is None or dossier.baseline.acceptance:
+        return []
+    before = grouped((run for run in dossier.baseline.runs if run.sound), case)
+    return [Change(run, run.gflops, median_gflops(before[case(run)]))
+            for run in dossier.benchmarks if case(run) in before]

@@ -1,0 +1,87 @@
+"""Puts the files together: what counts, and what the verdict over all of them is."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Optional
+
+from .model import Evidence, Finding, References, Result, Ruling, Run, Standing
+from .program import Program
+from .verdicts import CODES, Refusal, worst
+
+
+@dataclass(frozen=True, eq=False)
+class Dossier:
+    files: list[Result]
+    counted: list[Result]  # oldest first
+    verdict: str
+    findings: list[Finding]  # worst first
+    notes: list[str]
+    untested: list[str]
+    rulings: list[Ruling]
+    standings: list[Standing]
+    baseline: Optional[Result]
+    references: References  # the rates of a baseline that accept wrote
+
+    def evidence(self) -> Iterator[tuple[Result, Evidence]]:
+        return ((file, file.acceptance) for file in self.counted if file.acceptance)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for file in self.counted for run in file.runs]
+
+    @property
+    def benchmarks(self) -> list[Run]:
+        """The product that accept runs is a check, and too small to time."""
+        return [run for file in self.counted if not file.acceptance
+                for run in file.runs if run.sound]
+
+
+def assemble(files: list[Result], baseline: Optional[Result], program: Program) -> Dossier:
+    if baseline and baseline.injected:
+        raise Refusal(f"{baseline.name} cannot be a baseline: it was run with {baseline.injected}")
+    accepted = [file for file in files if file.from_accept]
+    held_to = baseline if baseline and baseline.acceptance and accepted else None
+    files = [_rebuilt(file, program) for file in files]
+    counted = [file for file in files
+               if not (len(accepted) > 1 and file.from_accept and file.injected)]
+
+    references: References = {}
+    judged = [file for file in files if file.from_accept]
+    if held_to:
+        judged = [program.judge(accepted[:1], "holding rates to a baseline", held_to)]
+        references = judged[0].acceptance.baseline if judged[0].acceptance else {}
+    if len(accepted) > 1:
+        judged = [program.judge(accepted, "signing off several runs of accept", held_to)]
+    # A sign-off's findings name their files already.
+    named = judged if len(accepted) > 1 else []
+    judged = judged + [file for file in files if not file.from_accept]
+
+    findings = [each if file in named or len(files) == 1 else
+                dataclasses.replace(each, message=f"{file.name}: {each.message}")
+                for file in judged for each in file.findings]
+    evidence = [file.acceptance for file in judged if file.acceptance]
+    return Dossier(
+        files=files, counted=sorted(counted, key=lambda file: file.time),
+        verdict=worst(file.verdict for file in judged),
+        findings=sorted(findings, key=lambda each: -CODES[each.verdict]),
+        notes=list(dict.fromkeys(note for file in judged + counted for note in file.notes)),
+        untested=list(dict.fromkeys(gap for each in evidence for gap in each.untested)),
+        rulings=[ruling for each in evidence for ruling in each.rulings],
+        standings=[standing for each in evidence for standing in _standings(each)],
+        baseline=baseline, references=references)
+
+
+def _rebuilt(file: Result, program: Program) -> Result:
+    """What a killed run found is in its journals, and its stored verdict is only `incomplete`."""
+    if file.acceptance is None or file.acceptance.terms.closed:
+        return file
+    return program.judge([file], f"rebuilding {file.name}, whose run did not end in order,")
+
+
+def _standings(evidence: Evidence) -> list[Standing]:
+    results: dict[tuple[str, str], str] = {}
+    for ruling in evidence.rulings:
+        key = ruling.host, ruling.check
+        results[key] = worst((ruling.verdict, results.get(key, "pass")))
+    return evidence.standings or [Standing(*key, result, "") for key, result in results.items()]

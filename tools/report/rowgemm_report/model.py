@@ -1,0 +1,205 @@
+"""What a result file holds. Members have the names of docs/results.md."""
+
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Any, Optional
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .verdicts import of_hardware
+
+Array = NDArray[Any]
+Columns = dict[str, Array]  # a table that is too long for an object in each row
+References = dict[tuple[str, str], float]  # rates by owner and quantity
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: str
+    check: str
+    rank: int
+    host: str
+    message: str
+
+    @property
+    def blames(self) -> bool:
+        return of_hardware(self.verdict) and bool(self.host)
+
+
+@dataclass(frozen=True)
+class Ruling(Finding):
+    device: str
+
+
+@dataclass(frozen=True)
+class Standing:
+    host: str
+    check: str
+    result: str
+    history: str
+
+
+@dataclass(frozen=True)
+class Rank:
+    rank: int
+    host: str
+    device: str
+    threads: int
+    gpu_uuid: str
+    cpu_model: str
+
+
+@dataclass(frozen=True)
+class Share:
+    rank: int
+    backend: str
+    kernel: str
+    rows: int
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.backend in ("cuda", "cublas", "textbook")
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    gflops: float
+    ratio: float
+
+
+@dataclass(frozen=True)
+class BreakEven:
+    precision: str
+    backend: str
+    kernel: int
+    with_copies: int
+    with_startup: int
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    file: str
+    index: int
+    ranks: list[Rank]
+    shares: list[Share]
+    timings: dict[str, Array]  # seconds by phase, as repeats × ranks
+    peer: Optional[Peer]
+    verification: str
+    m: int
+    n: int
+    k: int
+    precision: str
+    backend: str
+    timed: str
+    seconds: float
+    gflops: float
+    checksum: str
+    verdict: str
+
+    @property
+    def flops(self) -> float:
+        return 2.0 * self.m * self.n * self.k
+
+    @property
+    def size(self) -> int:
+        """The side of the square product with as many operations."""
+        return int(round((self.flops / 2) ** (1 / 3)))
+
+    @property
+    def extent(self) -> tuple[int, float, float]:
+        """Of several products, that with the highest says most about a machine."""
+        return len(self.shares), self.flops, self.gflops
+
+    @property
+    def sound(self) -> bool:
+        """Whether its rate is worth comparing with another."""
+        return self.verdict == "pass" and 0 < self.gflops < np.inf
+
+    @property
+    def on_gpu(self) -> bool:
+        return any(share.on_gpu for share in self.shares)
+
+    @property
+    def method(self) -> str:
+        textbook = any(share.kernel == "textbook" for share in self.shares)
+        return "textbook" if textbook else self.backend
+
+    @property
+    def hardware(self) -> str:
+        return " + ".join(sorted({self.model_of(share) for share in self.shares}))
+
+    def model_of(self, share: Share) -> str:
+        rank = self.ranks[share.rank]
+        return rank.device if share.on_gpu else rank.cpu_model
+
+    def phase_seconds(self, phase: str) -> Array:
+        """For each rank, the median of the repeats that had the phase: only the first one reads."""
+        seconds = self.timings.get(phase, np.zeros((1, len(self.shares))))
+        return np.array([median([each for each in repeats if each > 0] or [0])
+                         for repeats in seconds.T.tolist()], dtype=float)
+
+
+@dataclass(frozen=True)
+class Node:
+    host: str
+    node_class: str = field(metadata={"stored": "class"})
+
+
+@dataclass(frozen=True)
+class Device:
+    id: str
+    host: str
+    rank: int
+    gpu: bool
+    model: str
+    group: str
+    pci_address: str = ""
+    serial: str = ""
+    crowding: str = ""
+
+
+@dataclass(frozen=True)
+class Terms:
+    duration_seconds: float
+    tolerance: float
+    closed: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    terms: Terms
+    nodes: list[Node]
+    devices: list[Device]
+    floors: References
+    baseline: References
+    measurements: Columns
+    telemetry: Columns
+    rulings: list[Ruling]
+    standings: list[Standing]
+    untested: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    path: str
+    name: str  # the path as it is shown
+    ranks: list[Rank]
+    runs: list[Run]
+    break_even: list[BreakEven]
+    findings: list[Finding]
+    notes: list[str]
+    acceptance: Optional[Evidence]
+    verdict: str
+    command: str
+    version: str
+    build: str
+    time: str
+    slurm_job: str
+    injected: str
+
+    @property
+    def from_accept(self) -> bool:
+        """A stored sign-off has evidence too, but cannot be judged again."""
+        return self.acceptance is not None and not self.acceptance.standings

@@ -1,0 +1,72 @@
+"""What was found, and what was and was not tested."""
+
+from ..dossier import Dossier
+from ..grouping import grouped
+from ..markup import Html, Section, badge, remark, table, tag
+from ..model import Finding
+from ..text import counted, fold_hosts, shortened
+from ..verdicts import CODES
+
+MOST_IN_FULL = 8
+MOST_LINES = 30
+
+
+def section(dossier: Dossier) -> Section:
+    findings = dossier.findings
+    parts = [] if findings else [tag("p", "None.")]
+    # One of each kind comes first, so that a flood of one hides no other.
+    kinds = grouped(findings, lambda each: (each.verdict, each.check))
+    if len(findings) > MOST_IN_FULL:
+        parts.append(table(("Verdict", "Check", "Findings", "Hosts"), [
+            (badge(verdict), check, f"{len(alike):,}",
+             fold_hosts(each.host for each in alike if each.host) or "no node")
+            for (verdict, check), alike in kinds.items()], figures={2}))
+        turns = [(turn, each) for alike in kinds.values() for turn, each in enumerate(alike)]
+        findings = [each for _, each in sorted(turns, key=lambda pair: pair[0])]
+    first = sorted(findings[:MOST_IN_FULL], key=lambda each: -CODES[each.verdict])
+    parts += map(_finding, first)
+    if rest := findings[MOST_IN_FULL:]:
+        parts += [tag("details", tag("summary", counted(len(rest), "more finding")),
+                      *map(_finding, rest)),
+                  tag("p", f"{counted(len(rest), 'more finding')}: see this page on a screen, or "
+                      "findings.csv.", css="remark on-paper")]
+    if dossier.notes:
+        parts += [tag("h3", "Notes"), _lines(dossier.notes)]
+    return Section("findings", "Findings", parts)
+
+
+def coverage(dossier: Dossier) -> Section:
+    parts = []
+    if dossier.standings:
+        alike = grouped(dossier.standings, lambda each: (each.result, each.history, each.host))
+        checks = {key: ", ".join(sorted({each.check for each in standings}))
+                  for key, standings in alike.items()}
+        rows = sorted(grouped(alike, lambda key: (key[0], checks[key], key[1])).items(),
+                      key=lambda row: (-CODES.get(row[0][0], CODES["incomplete"]), not row[0][2]))
+        heads = ("Result", "Checks", "Nodes", "Hosts", "History")
+        columns = len(heads) if any(each.history for each in dossier.standings) else -1
+        parts.append(table(heads[:columns], [
+            (badge(result), names, f"{sum(bool(key[2]) for key in keys):,}",
+             shortened(fold_hosts(key[2] for key in keys if key[2]), 300) or "no node",
+             "; ".join(dict.fromkeys(history.split("; "))))[:columns]
+            for (result, names, history), keys in rows], {2}, MOST_LINES, "checks"))
+    if dossier.untested:
+        parts += [tag("h3", "Not tested"), remark("The verdict says nothing of these."),
+                  _lines(dossier.untested)]
+    return Section("checks", "Checks", parts)
+
+
+def _finding(finding: Finding) -> Html:
+    message, _, replay = finding.message.partition(". Replay: ")
+    where = [finding.host or "no node", *([f"rank {finding.rank}"] if finding.rank >= 0 else []),
+             finding.check]
+    return tag("div", tag("p", badge(finding.verdict), " ", tag("b", " · ".join(where))),
+               tag("p", message),
+               tag("p", "Replay: ", tag("code", replay), css="remark") if replay else "",
+               css="finding")
+
+
+def _lines(lines: list[str]) -> Html:
+    """Many files can each have a line of their own, and none may be dropped."""
+    return tag("ul", *(tag("li", line) for line in lines),
+               css="long" if len(lines) > MOST_LINES else "")

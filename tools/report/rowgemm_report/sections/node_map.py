@@ -1,0 +1,118 @@
+"""Every node and device, coloured by its speed among like devices."""
+
+from bisect import bisect_right
+from typing import Optional
+
+from ..dossier import Dossier
+from ..fleet import Fleet, Rate
+from ..grouping import grouped
+from ..markup import Html, Section, remark, table, tag, tone
+from ..model import Device
+from ..text import change_text, counted, device_text, host_order, rate_text, shortened
+from ..verdicts import worst
+
+# A ratio under the first step has the class s0, and so on. style.css has their colours.
+STEPS = (0.8, 0.88, 0.94, 0.98, 1.02, 1.06)
+KEYS = (("s0", "under −20%"), ("s1", "to −12%"), ("s2", "to −6%"), ("s3", "to −2%"),
+        ("s4", "within 2%"), ("s5", "to +6%"), ("s6", "faster"), ("alone", "no like device"),
+        ("unrated", "crowded, or no rate"))
+MOST_CARDS = 24
+MOST_ON_CARDS = 128
+CELLS_IN_A_ROW = 64
+SLOWEST_LISTED = 8
+
+
+class NodeMap:
+    def __init__(self, dossier: Dossier, fleet: Fleet):
+        self.fleet = fleet
+        self.devices = grouped(sorted(fleet.devices, key=lambda each: (each.rank, each.id)),
+                               lambda device: device.host)
+        self.findings = grouped(dossier.findings, lambda finding: finding.host)
+        # A host that never appeared is known only from its findings.
+        self.hosts = sorted({*self.devices, *self.findings} - {""}, key=host_order)
+        computing = (rate for rate in fleet.rates if rate.quantity.units == "GFLOP/s")
+        self.rates = {key: min(rates, key=lambda rate: self.ratio(rate) or float("inf"))
+                      for key, rates in grouped(computing, lambda rate: rate.device.id).items()}
+        self.shades: set[str] = set()
+
+    def ratio(self, rate: Rate) -> Optional[float]:
+        return None if rate.device.crowding else self.fleet.ratio(rate)
+
+    def cell(self, device: Device, on_card: bool) -> Html:
+        rate = self.rates.get(device.id)
+        ratio = self.ratio(rate) if rate else None
+        shade = (f"s{bisect_right(STEPS, ratio)}" if ratio else
+                 "alone" if rate and not device.crowding else "unrated")
+        self.shades.add(shade)
+        said = f"{rate_text(rate.value)} in {rate.quantity.label}" if rate else "no rate"
+        versus = change_text(ratio) if ratio else ""
+        blamed = device.id in self.fleet.blamed
+        content: list[object] = ["×"] if blamed else []
+        if on_card:
+            content = [tag("small", "GPU" if device.gpu else "CPU",
+                           f" · rank {device.rank}" if device.rank >= 0 else ""),
+                       tag("b", "× " if blamed else "", versus or said)]
+        return tag("span", *content, css=f"cell {shade}" + (" blamed" if blamed else ""),
+                   title="; ".join(filter(None, (device_text(device), said, versus,
+                                                 device.crowding))))
+
+    def node(self, host: str, on_card: bool) -> Html:
+        verdict = worst(finding.verdict for finding in self.findings.get(host, []))
+        kinds = grouped(self.devices.get(host, []), lambda device: device.gpu)
+        lines = [tag("div", *(self.cell(device, on_card) for device in kinds[gpu]),
+                     css="cells" if gpu or True not in kinds else "cells cores")
+                 for gpu in (True, False) if gpu in kinds]
+        name = tag("p", tag("b", host), "" if verdict == "pass" else f" {verdict}")
+        return tag("div", name if on_card else "",
+                   *(lines or [tag("div", "no device" if on_card else "", css="cells")]),
+                   css=f"node {tone(verdict)}", title=f"{host}: {verdict}")
+
+    def cards(self) -> Html:
+        return tag("div", *(self.node(host, True) for host in self.hosts), css="cards")
+
+    def rows(self) -> Html:
+        widest = max((len(kind) for devices in self.devices.values()
+                      for kind in grouped(devices, lambda each: each.gpu).values()), default=1)
+        count = next((count for count in (50, 25, 20, 10, 5, 2)
+                      if count * widest <= CELLS_IN_A_ROW and count * 2 <= len(self.hosts)), 1)
+        rows = []
+        for start in range(0, len(self.hosts), count):
+            hosts = self.hosts[start:start + count]
+            rows.append(tag("div", tag("span", shortened(hosts[0], 40), css="end"),
+                            tag("div", *(self.node(host, False) for host in hosts), css="nodes",
+                                style=f"grid-template-columns:repeat({count},minmax(0,1fr))"),
+                            tag("span", shortened(hosts[-1], 40), css="end"), css="row"))
+        return tag("div", *rows, css="rows")
+
+    def legend(self) -> Html:
+        keys = [tag("span", tag("i", css=shade), label) for shade, label in KEYS
+                if shade in self.shades or (shade[1].isdigit() and self.compared())]
+        marks = [tag("span", tag("i", "×"), "blamed device")] if self.fleet.blamed else []
+        tones = {tone(each.verdict) for host in self.hosts for each in self.findings.get(host, [])}
+        marks += [tag("span", tag("i", css=f"node {css}"), label) for css, label in
+                  (("bad", "blamed node"), ("open", "node not settled")) if css in tones]
+        return tag("p", *keys, *marks, css="legend")
+
+    def compared(self) -> list[tuple[float, Rate]]:
+        ratios = ((self.ratio(rate), rate) for rate in self.rates.values())
+        return sorted(((ratio, rate) for ratio, rate in ratios if ratio), key=lambda pair: pair[0])
+
+
+def section(dossier: Dossier, fleet: Fleet) -> Section:
+    chart = NodeMap(dossier, fleet)
+    parts = []
+    if chart.hosts:
+        small = len(chart.hosts) <= MOST_CARDS and len(fleet.devices) <= MOST_ON_CARDS
+        drawn = chart.cards() if small else chart.rows()
+        what = ("resident compute rate, in the precision where it does worst" if fleet.from_accept
+                else "rate by kernel time, in its host's largest product")
+        layout = "" if small else (" Each row runs from the host on its left to that on its right, "
+                                   "and a node's cores lie under its GPUs.")
+        parts = [remark(f"{counted(len(chart.hosts), 'node')}. Colour shows each device's {what}, "
+                        f"against the median of like devices.{layout}"), chart.legend(), drawn]
+        if not small and (slowest := chart.compared()[:SLOWEST_LISTED]):
+            parts += [tag("h3", "Slowest devices"), table(
+                ("Device", "Measured", "Rate", "Against median"),
+                [(device_text(rate.device), rate.quantity.label, rate_text(rate.value),
+                  change_text(ratio)) for ratio, rate in slowest], figures={2, 3})]
+    return Section("map", "Nodes and GPUs", parts)

@@ -1,0 +1,24 @@
+"""Every product, with its rate and its checksum."""
+
+from ..dossier import Dossier
+from ..markup import Section, badge, joined, remark, table, tag
+from ..text import method_text, rate_text, seconds_text, shape_text
+
+MOST_ROWS = 48
+
+
+def section(dossier: Dossier) -> Section:
+    runs = sorted(dossier.runs, key=lambda run: run.verdict == "pass")
+    rows = [(shape_text(run),
+             joined([method_text(run),
+                     tag("small", f"{run.peer.ratio:.3f} × {run.peer.name}") if run.peer else ""]),
+             f"{len(run.shares):,}", seconds_text(run.seconds), rate_text(run.gflops),
+             tag("code", run.checksum),
+             joined([badge(run.verdict),
+                     tag("small", "not verified") if run.verification == "off" else ""]))
+            for run in runs]
+    parts = [remark("A host to host rate runs from operands in host memory to C in host memory, "
+                    "with all copies and messages. A resident rate is the kernel's alone."),
+             table(("Size", "Measured", "Ranks", "Time", "Rate", "Checksum", "Verdict"), rows,
+                   {2, 3, 4}, MOST_ROWS, "runs")]
+    return Section("products", "Products", parts if rows else [])

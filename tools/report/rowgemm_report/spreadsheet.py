@@ -1,0 +1,121 @@
+"""The same figures as CSV, with no row left out."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+
+from .comparisons import changes, scalings
+from .dossier import Dossier
+from .fleet import Fleet, quantity_of
+
+Rows = Iterator[Iterable[object]]  # the heading comes first
+
+# Only what starts with a letter is safe from being read as a formula, a number, a date or a time,
+# and of that not a truth value or a date such as dec1.
+_CONVERTED = re.compile(r"[^a-z]|(true|false)\s*$"
+                        r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\s./-]*\d", re.I)
+# Where the list separator is a semicolon, a spreadsheet starts a cell after each.
+_INNER_FORMULA = re.compile(r';(?=[\s"]*[-+=@])')
+
+
+@lru_cache(maxsize=16384)
+def as_text(text: str) -> str:
+    return ("'" if _CONVERTED.match(text) else "") + _INNER_FORMULA.sub(";'", text)
+
+
+def to_csv(rows: Rows) -> str:
+    text = io.StringIO()
+    text.write("\ufeff")  # or Excel does not take it for UTF-8
+    csv.writer(text).writerows([as_text(cell) if isinstance(cell, str) else cell for cell in row]
+                               for row in rows)
+    return text.getvalue()
+
+
+def _files(dossier: Dossier, _: Fleet) -> Rows:
+    yield "file verdict counts injected time slurm_job version build command".split()
+    for file in dossier.files:
+        yield (file.name, file.verdict, int(file in dossier.counted), file.injected, file.time,
+               file.slurm_job, file.version, file.build, file.command)
+
+
+def _findings(dossier: Dossier, _: Fleet) -> Rows:
+    yield "verdict check host rank message".split()
+    for each in dossier.findings:
+        yield each.verdict, each.check, each.host, None if each.rank < 0 else each.rank, \
+            each.message
+
+
+def _checks(dossier: Dossier, _: Fleet) -> Rows:
+    yield "host check result history".split()
+    for each in dossier.standings:
+        yield each.host, each.check, each.result, each.history
+
+
+def _rates(_: Dossier, fleet: Fleet) -> Rows:
+    yield ("file host rank device serial class quantity meaning value units class_median floor "
+           "baseline blamed").split()
+    for rate in fleet.rates:
+        device, quantity = rate.device, rate.quantity
+        yield (rate.file, device.host, device.rank, device.id, device.serial, rate.peers,
+               quantity.name, quantity.label, rate.value, quantity.units, fleet.median_of(rate),
+               rate.floor, rate.baseline, int(device.id in fleet.blamed))
+
+
+def _measurements(dossier: Dossier, _: Fleet) -> Rows:
+    yield "file host device seconds quantity meaning value units".split()
+    for file, evidence in dossier.evidence():
+        columns = (evidence.measurements[name].tolist()
+                   for name in ("device", "time", "quantity", "value"))
+        for index, time, name, value in zip(*columns):
+            device, quantity = evidence.devices[index], quantity_of(name)
+            yield file.name, device.host, device.id, time, name, quantity.label, value, \
+                quantity.units
+
+
+def _telemetry(dossier: Dossier, _: Fleet) -> Rows:
+    sensors = ["clock_mhz", "power_watts", "temperature_celsius", "throttle_reasons"]
+    yield ["file", "host", "device", "seconds", *sensors]
+    for file, evidence in dossier.evidence():
+        columns = (evidence.telemetry[name].tolist() for name in ("device", "time", *sensors))
+        for index, time, *readings in zip(*columns):
+            device = evidence.devices[index]
+            yield (file.name, device.host, device.id, time,
+                   *(None if reading < 0 else reading for reading in readings))
+
+
+def _runs(dossier: Dossier, _: Fleet) -> Rows:
+    yield ("file run m n k precision backend timed ranks seconds gflops baseline_gflops peer "
+           "peer_gflops checksum verification verdict").split()
+    before = {change.run: change.baseline_gflops for change in changes(dossier)}
+    for run in dossier.runs:
+        peer = (run.peer.name, run.peer.gflops) if run.peer else (None, None)
+        yield (run.file, run.index, run.m, run.n, run.k, run.precision, run.method, run.timed,
+               len(run.shares), run.seconds, run.gflops, before.get(run), *peer, run.checksum,
+               run.verification, run.verdict)
+
+
+def _timings(dossier: Dossier, _: Fleet) -> Rows:
+    yield "file run phase repeat rank host seconds".split()
+    for run in dossier.runs:
+        for phase, repeats in run.timings.items():
+            for repeat, times in enumerate(repeats.tolist()):
+                for share, seconds in zip(run.shares, times):
+                    yield (run.file, run.index, phase, repeat, share.rank,
+                           run.ranks[share.rank].host, seconds)
+
+
+def _scaling(dossier: Dossier, _: Fleet) -> Rows:
+    yield "kind m n k precision backend timed ranks gflops ideal_gflops efficiency".split()
+    for scaling in scalings(dossier):
+        for step in scaling.steps:
+            run = step.run
+            yield (scaling.kind, run.m, run.n, run.k, run.precision, run.method, run.timed,
+                   step.ranks, step.gflops, step.ideal_gflops, step.efficiency)
+
+
+TABLES: dict[str, Callable[[Dossier, Fleet], Rows]] = {
+    "files.csv": _files, "findings.csv": _findings, "checks.csv": _checks, "rates.csv": _rates,
+    "measurements.csv": _measurements, "telemetry.csv": _telemetry, "runs.csv": _runs,
+    "timings.csv": _timings, "scaling.csv": _scaling}
