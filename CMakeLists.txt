@@ -39,6 +39,7 @@ add_subdirectory(src/io)
 add_subdirectory(src/accept)
 add_subdirectory(src/cli)
 add_subdirectory(tools/peers)
+add_subdirectory(tools/report)
 
 if(ROWGEMM_TESTS)
   enable_testing()

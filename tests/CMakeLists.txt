@@ -7,7 +7,7 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
 # The first Python that has the modules: Debian's belong to /usr/bin/python3, which may not lead PATH.
 function(has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import h5py, numpy, pytest, scipy"
+  execute_process(COMMAND ${python} -c "import h5py, matplotlib, numpy, pytest, scipy"
                   RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)
@@ -15,7 +15,7 @@ function(has_test_modules result python)
 endfunction()
 find_program(ROWGEMM_PYTHON python3 VALIDATOR has_test_modules)
 if(NOT ROWGEMM_PYTHON)
-  message(STATUS "rowgemm: no Python with h5py, NumPy, SciPy and pytest, so the tests that need one will fail")
+  message(STATUS "rowgemm: no Python with h5py, matplotlib, NumPy, SciPy and pytest, so the tests that need one will fail")
 endif()
 
 # Open MPI's guards against running as root, as CI does, and against more ranks than cores.
@@ -28,3 +28,4 @@ add_subdirectory(input)
 add_subdirectory(accept)
 add_subdirectory(mpi)
 add_subdirectory(cli)
+add_subdirectory(report)
