@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(rowgemm VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C
+project(rowgemm VERSION 0.1.0 DESCRIPTION "Distributed matrix multiply and cluster acceptance test"
+        LANGUAGES C CXX) # FindHDF5 needs C
 
 option(ROWGEMM_CUDA "Build the CUDA back ends if nvcc is found" ON)
 option(ROWGEMM_TESTS "Build the tests if GoogleTest is found" ON)
+option(ROWGEMM_SYSTEM_LIBRARIES "Take the small libraries that are installed over pinned ones" ON)
 option(ROWGEMM_WERROR "Treat compiler warnings as errors" OFF)
 option(HDF5_PREFER_PARALLEL "Take a parallel HDF5 where both kinds are installed" ON)
 
@@ -13,8 +15,13 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# The installed files find the site's MPI and HDF5 with no module loaded, as a prolog must.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/small_libraries.cmake)
 
 # Contraction would fuse some products and not others, and the bits would depend on the compiler.
 add_compile_options(
@@ -25,7 +32,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^1
 endif()
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${ROWGEMM_WERROR})
 
-# These also go into the shared library, which exports none of their symbols.
+# These make up the shared library, which exports only what its header declares.
 block()
   set(CMAKE_POSITION_INDEPENDENT_CODE ON)
   set(CMAKE_CXX_VISIBILITY_PRESET hidden)
@@ -34,12 +41,17 @@ block()
   add_subdirectory(src/cuda)
   add_subdirectory(src/comm)
   add_subdirectory(src/cluster)
+  add_subdirectory(src/api)
 endblock()
 add_subdirectory(src/io)
 add_subdirectory(src/accept)
 add_subdirectory(src/cli)
+add_subdirectory(src/manual)
 add_subdirectory(tools/peers)
 add_subdirectory(tools/report)
+
+include(cmake/install.cmake)
+include(cmake/packages.cmake)
 
 if(ROWGEMM_TESTS)
   enable_testing()

@@ -1,14 +1,9 @@
+# What the site provides: MPI, OpenMP, HDF5 and perhaps CUDA.
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
-find_package(ZLIB REQUIRED)
-
-# Clusters have no modules for these, so they are used as headers alone.
-find_package(fmt 9 REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(tomlplusplus 3 REQUIRED)
 
 if(ROWGEMM_CUDA)
   include(CheckLanguage)

@@ -12,8 +12,8 @@
 namespace rowgemm::accept {
 namespace {
 
-constexpr Index side = 1024;
-constexpr Index block_bytes = side * side * 8;
+constexpr Index file_side = 1024;
+constexpr Index block_bytes = file_side * file_side * 8;
 constexpr Index most_blocks = 128;
 
 /// Calls `move`, which is pread or pwrite, until the whole block has moved.
@@ -29,11 +29,14 @@ bool move_block(auto move, int file, std::byte* block, Index index) {
 
 /// Rows `index` and on of a shallow product, so that every block differs.
 void compute_block(Index seed, Index index, View c) {
-  const Problem problem{
-      {side, side, 4}, Precision::fp64, static_cast<std::uint64_t>(seed), false, index * side};
+  const Problem problem{{file_side, file_side, 4},
+                        Precision::fp64,
+                        static_cast<std::uint64_t>(seed),
+                        false,
+                        index * file_side};
   const std::unique_ptr<Device> host = cpu::make_device(cpu::make_serial_backend(), 0);
-  const HostMatrix a(side, problem.shape.k, problem.precision);
-  const HostMatrix b(problem.shape.k, side, problem.precision);
+  const HostMatrix a(file_side, problem.shape.k, problem.precision);
+  const HostMatrix b(problem.shape.k, file_side, problem.precision);
   problem.load(*host, Operand::a, a.view());
   problem.load(*host, Operand::b, b.view());
   host->multiply(a.view(), b.view(), c, 0);
@@ -41,8 +44,8 @@ void compute_block(Index seed, Index index, View c) {
 
 /// False, with errno set, if the file system refuses.
 bool round_trip(Lane& lane, int file, double seconds) {
-  const HostMatrix c(side, side, Precision::fp64);
-  const HostMatrix back(side, side, Precision::fp64);
+  const HostMatrix c(file_side, file_side, Precision::fp64);
+  const HostMatrix back(file_side, file_side, Precision::fp64);
   bool sound = true;
   double writing = 0;
   Index blocks = 0;
@@ -64,7 +67,8 @@ bool round_trip(Lane& lane, int file, double seconds) {
     const double start = now();
     sound = move_block(pread, file, back.view().data, block);
     reading += now() - start;
-    compare_bits(back.view(), c.view(), {{block * side, (block + 1) * side}, {0, side}}, damage);
+    compare_bits(back.view(), c.view(),
+                 {{block * file_side, (block + 1) * file_side}, {0, file_side}}, damage);
   }
   if (!sound) return false;
   if (damage.entries > 0) lane.journal.add(damage);

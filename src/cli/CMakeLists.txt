@@ -24,7 +24,7 @@ add_library(rowgemm_cli STATIC
 )
 target_link_libraries(rowgemm_cli
   PUBLIC rowgemm_accept rowgemm_input rowgemm_output
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json tomlplusplus::header-only)
 
 add_executable(rowgemm main.cpp provenance.cpp)
 target_link_libraries(rowgemm PRIVATE rowgemm_cli)

@@ -5,6 +5,7 @@
 
 #include "cli/config.hpp"
 #include "cli/subcommands.hpp"
+#include "cli/syntax.hpp"
 #include "core/text.hpp"
 
 namespace rowgemm::cli {
@@ -51,15 +52,10 @@ std::vector<std::string> configured(CLI::App& command, Options& options) {
   return arguments;
 }
 
-/// Unless it is `complete`, a line with --config is parsed again with the file's settings added.
-CommandLine parse(const std::vector<std::string>& arguments, const std::string& version,
-                  bool complete) {
-  CommandLine line;
-  Options& options = line.options;
-  CLI::App app(
+void declare(CLI::App& app, Options& options, const std::string& version) {
+  app.name("rowgemm")->description(
       "rowgemm multiplies large dense matrices on any mix of GPUs and CPUs, with the same\n"
-      "bits on all of them. Run it alone, under mpirun or under srun.\n",
-      "rowgemm");
+      "bits on all of them. Run it alone, under mpirun or under srun.\n");
   app.set_version_flag("--version", version);
   app.get_formatter()->column_width(26);
   app.allow_extras()->require_subcommand(0, 1);
@@ -73,6 +69,30 @@ CommandLine parse(const std::vector<std::string>& arguments, const std::string& 
       "Exit codes: 0 pass, 1 error in rowgemm, 2 invalid request, 3 incomplete,\n"
       "10 slow, 11 missing hardware, 12 failed hardware, 13 wrong bits.");
   declare_subcommands(app, options);
+}
+
+CommandSyntax syntax_of(const CLI::App& command) {
+  CommandSyntax syntax{command.get_name(), command.get_description(), command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    OptionSyntax& added = syntax.options.emplace_back();
+    for (const std::string& name : option->get_snames()) added.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) added.names.push_back("--" + name);
+    if (option->get_expected_min() > 0) added.value = option->get_type_name();
+    added.help = option->get_description();
+    added.required = option->get_required();
+  }
+  for (const CLI::App* each : command.get_subcommands({}))
+    syntax.commands.push_back(syntax_of(*each));
+  return syntax;
+}
+
+/// Unless it is `complete`, a line with --config is parsed again with the file's settings added.
+CommandLine parse(const std::vector<std::string>& arguments, const std::string& version,
+                  bool complete) {
+  CommandLine line;
+  Options& options = line.options;
+  CLI::App app;
+  declare(app, options, version);
 
   try {
     std::string complaint;
@@ -122,6 +142,13 @@ CommandLine parse(const std::vector<std::string>& arguments, const std::string& 
 CommandLine parse_command_line(const std::vector<std::string>& arguments,
                                const std::string& version) {
   return parse(arguments, version, false);
+}
+
+CommandSyntax program_syntax() {
+  Options unused;
+  CLI::App app;
+  declare(app, unused, "");
+  return syntax_of(app);
 }
 
 }  // namespace rowgemm::cli

@@ -7,7 +7,7 @@
 namespace rowgemm::cluster {
 
 Blocks::Blocks(const comm::Communicator& world, const Plan& plan, const Operands& operands)
-    : world_(world), plan_(plan), operands_(operands) {
+    : world_(world), plan_(plan), operands_(&operands) {
   const Shape block = plan.block(world.rank());
   world.together([&] {
     a_ = HostMatrix(block.m, block.k, plan.precision);
@@ -27,12 +27,14 @@ void Blocks::load(const Pass& pass, Attempt& attempt) {
   pass_ = pass;
   c_box_ = {rows, pass.columns};
   world_.together([&] {
-    read(operands_.a, a_, a_box_, {rows, pass.depth});
-    read(operands_.b, b_, b_box_, {b_rows, pass.columns});
+    if (!in_place_) {
+      read(operands_->a, a_, a_box_, {rows, pass.depth});
+      read(operands_->b, b_, b_box_, {b_rows, pass.columns});
+    }
     // An entry that the multiply leaves out must not pass for the last one's.
     if (pass.first) fill(c(), std::numeric_limits<double>::quiet_NaN());
   });
-  if (operands_.after_read) operands_.after_read(pass);
+  if (!in_place_ && operands_->after_read) operands_->after_read(pass);
 }
 
 Schedule Blocks::schedule(Tiling tiling) const {
@@ -49,11 +51,11 @@ void Blocks::retire(Attempt& attempt) {
     }
     if (pass_.last) attempt.checksum += checksum(c_box_, c());
   }
-  if (!pass_.last || !attempt.store) return;
+  if (in_place_ || !pass_.last || !attempt.store) return;
   const InPhase phase(attempt.seconds, Phase::write);
-  if (operands_.a_copy != nullptr) operands_.a_copy->write(a_box_, a());
-  if (operands_.b_copy != nullptr) operands_.b_copy->write(b_box_, b());
-  if (operands_.c != nullptr) operands_.c->write(c_box_, c());
+  if (operands_->a_copy != nullptr) operands_->a_copy->write(a_box_, a());
+  if (operands_->b_copy != nullptr) operands_->b_copy->write(b_box_, b());
+  if (operands_->c != nullptr) operands_->c->write(c_box_, c());
 }
 
 }  // namespace rowgemm::cluster

@@ -19,6 +19,13 @@ struct Operands {
   std::function<void(const Pass&)> after_read = {};
 };
 
+/// This rank's blocks where their owner keeps them, for a plan with their Layout.
+struct InPlace {
+  ConstView a;
+  ConstView b;
+  View c;
+};
+
 /// One computation of C, as one rank saw it.
 struct Attempt {
   Verifier* verifier = nullptr;  ///< null to leave it unverified
@@ -33,18 +40,21 @@ class Blocks {
  public:
   /// Allocates for the largest pass.
   Blocks(const comm::Communicator& world, const Plan& plan, const Operands& operands);
+  /// Allocates, reads and writes nothing.
+  Blocks(const comm::Communicator& world, const Plan& plan, const InPlace& blocks)
+      : world_(world), plan_(plan), in_place_(blocks) {}
 
   /// Reads what this pass needs and the last one did not leave behind.
   void load(const Pass& pass, Attempt& attempt);
   /// Verifies the pass and, if that was the last of k, hands C on.
   void retire(Attempt& attempt);
 
-  ConstView a() const { return shaped(a_, a_box_); }
-  ConstView b() const { return shaped(b_, b_box_); }
-  View c() const { return shaped(c_, c_box_); }
+  ConstView a() const { return in_place_ ? in_place_->a : shaped(a_, a_box_); }
+  ConstView b() const { return in_place_ ? in_place_->b : shaped(b_, b_box_); }
+  View c() const { return in_place_ ? in_place_->c : shaped(c_, c_box_); }
   /// The order of this pass's panels.
   Schedule schedule(Tiling tiling) const;
-  /// All the memory behind the three.
+  /// All the memory that it has allocated for the three.
   std::array<View, 3> memory() const { return {a_.view(), b_.view(), c_.view()}; }
 
  private:
@@ -54,7 +64,8 @@ class Blocks {
 
   const comm::Communicator& world_;
   const Plan& plan_;
-  const Operands& operands_;
+  const Operands* operands_ = nullptr;  ///< either this or the next
+  std::optional<InPlace> in_place_;
   HostMatrix a_;
   HostMatrix b_;
   HostMatrix c_;

@@ -188,7 +188,7 @@ Placement place(const comm::Communicator& world, const PlacementOptions& options
 
 void take_threads(const Placement& placement) {
   omp_set_num_threads(static_cast<int>(placement.self.threads));
-  cpu::confine_to(placement.cores);
+  if (placement.options.bind_threads) cpu::confine_to(placement.cores);
 }
 
 std::unique_ptr<Backend> make_backend(const Placement& placement) {

@@ -20,9 +20,10 @@ struct PlacementOptions {
   std::string cpu_kernel = "auto";
   Index threads = 0;  ///< 0 for OMP_NUM_THREADS, or else the rank's share of its mask
   bool share_gpus = false;
-  Index host_bytes = 0;    ///< a cap, or 0
-  Index device_bytes = 0;  ///< a cap, or 0
-  Index file_bytes = 0;    ///< host memory that reading and writing files will take
+  bool bind_threads = true;  ///< false to leave their affinity as it is
+  Index host_bytes = 0;      ///< a cap, or 0
+  Index device_bytes = 0;    ///< a cap, or 0
+  Index file_bytes = 0;      ///< host memory that reading and writing files will take
 };
 
 /// Where this rank computes.

@@ -41,11 +41,12 @@ class Planner {
     for (const Capacity& rank : request.ranks) weights.push_back(rank.weight);
     plan_.shape = request.shape;
     plan_.precision = request.precision;
-    plan_.rows = deal_rows(request.shape.m, weights);
+    plan_.rows = request.layout ? request.layout->rows : deal_rows(request.shape.m, weights);
+    if (request.layout) plan_.given_b_rows = request.layout->b_rows;
   }
 
   Plan plan() {
-    for (choose_panels(); cut_for_host();) choose_panels();
+    for (choose_panels(); !request_.layout && cut_for_host();) choose_panels();
     for (int rank = 0; rank < std::ssize(plan_.rows); ++rank) {
       if (plan_.rows[rank].empty() || request_.ranks[rank].device_bytes == 0) continue;
       if (request_.resident) {
@@ -161,11 +162,16 @@ Range Plan::rows_in(int rank, const Pass& pass) const {
   return part_of(rows[rank], row_parts, pass.row_part);
 }
 
+bool Plan::takes_part(int rank) const {
+  return !rows[rank].empty() || (!given_b_rows.empty() && !given_b_rows[rank].empty());
+}
+
 Index Plan::workers() const {
   return std::count_if(rows.begin(), rows.end(), [](Range own) { return !own.empty(); });
 }
 
 std::vector<Range> Plan::b_rows(const Pass& pass) const {
+  if (!given_b_rows.empty()) return given_b_rows;
   const Index owners = workers();
   std::vector<Range> held;
   Index owner = 0;

@@ -6,6 +6,7 @@
 //   passes   until a pass's blocks of A, B and C fit in every rank's host memory
 //   tiles    until a tile of C and its slabs fit in every GPU
 
+#include <optional>
 #include <vector>
 
 #include "cluster/schedule.hpp"
@@ -20,13 +21,20 @@ struct Capacity {
   Index device_bytes = 0;  ///< 0 on the CPU
 };
 
+/// The rows that each rank holds of matrices that are in its memory already.
+struct Layout {
+  std::vector<Range> rows;  ///< of A and C
+  std::vector<Range> b_rows;
+};
+
 struct PlanRequest {
   Shape shape;
   Precision precision = Precision::fp64;
   std::vector<Capacity> ranks;
-  Index panel_depth = 0;  ///< 0 to choose
-  bool one_pass = false;  ///< everything must fit in host memory at once
-  bool resident = false;  ///< and each rank's rows, with all of B, on its device
+  Index panel_depth = 0;              ///< 0 to choose
+  bool one_pass = false;              ///< everything must fit in host memory at once
+  bool resident = false;              ///< and each rank's rows, with all of B, on its device
+  std::optional<Layout> layout = {};  ///< to keep, in one pass, whatever the weights
 };
 
 /// The part of the product that is in host memory at one time.
@@ -42,7 +50,8 @@ struct Pass {
 struct Plan {
   Shape shape;
   Precision precision = Precision::fp64;
-  std::vector<Range> rows;  ///< of A and C, by rank
+  std::vector<Range> rows;          ///< of A and C, by rank
+  std::vector<Range> given_b_rows;  ///< by rank, or none where the plan deals them
   Index row_parts = 1;
   Index column_parts = 1;
   Index depth_parts = 1;
@@ -52,7 +61,9 @@ struct Plan {
   /// Passes over one block of C follow each other, ascending in k. Pass 0 is the largest.
   Pass pass(Index index) const;
   Range rows_in(int rank, const Pass& pass) const;
-  /// The ranks with rows. The others take no part.
+  /// Whether a rank has rows to multiply or to send.
+  bool takes_part(int rank) const;
+  /// The ranks with rows of A.
   Index workers() const;
   /// The rows of B that each rank holds during a pass, counted from the pass's first.
   std::vector<Range> b_rows(const Pass& pass) const;

@@ -21,14 +21,14 @@ struct Contender {
 
 class ProductRunner {
  public:
-  ProductRunner(const Worker& worker, const Plan& plan, const Operands& operands,
+  ProductRunner(const Worker& worker, const Plan& plan, const auto& operands,
                 const ProductOptions& options)
       : worker_(worker),
         world_(worker.world),
         plan_(plan),
         options_(options),
         blocks_(world_, plan, operands),
-        stream_(world_, !plan.rows[world_.rank()].empty(),
+        stream_(world_, plan.takes_part(world_.rank()),
                 panel_entries(plan.block(0).n, plan.block(0).k, plan.tiling) *
                     element_bytes(plan.precision)) {
     for (Backend* backend : {worker.backend.get(), worker.peer.get()}) {
@@ -281,7 +281,8 @@ Plan plan_product(const Worker& worker, const ProductOptions& options) {
       world.all_gather(Capacity{weights[world.rank()], worker.host_bytes, worker.device_bytes}),
       options.panel_depth,
       options.one_pass,
-      options.resident};
+      options.resident,
+      options.layout};
   Plan plan;
   world.together([&] { plan = make_plan(request); });
   return plan;
@@ -291,6 +292,12 @@ Outcome run_product(const Worker& worker, const Plan& plan, const Operands& oper
                     const ProductOptions& options, const Progress& progress) {
   take_threads(worker.placement);
   return ProductRunner(worker, plan, operands, options).run(progress);
+}
+
+Outcome run_product(const Worker& worker, const Plan& plan, const InPlace& blocks,
+                    const ProductOptions& options) {
+  take_threads(worker.placement);
+  return ProductRunner(worker, plan, blocks, options).run([](double) {});
 }
 
 }  // namespace rowgemm::cluster

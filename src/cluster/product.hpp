@@ -21,6 +21,7 @@ struct ProductOptions {
   bool resident = false;
   double sustain_seconds = 3;
   std::optional<Fault> fault;
+  std::optional<Layout> layout;  ///< of blocks that are multiplied in place
 };
 
 /// Collective. Balances the ranks and cuts the product, allocating nothing of its size.
@@ -35,5 +36,7 @@ struct Outcome {
 /// Collective. Computes, times and verifies the product.
 Outcome run_product(const Worker& worker, const Plan& plan, const Operands& operands,
                     const ProductOptions& options, const Progress& progress);
+Outcome run_product(const Worker& worker, const Plan& plan, const InPlace& blocks,
+                    const ProductOptions& options);
 
 }  // namespace rowgemm::cluster

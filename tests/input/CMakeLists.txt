@@ -22,3 +22,4 @@ set_tests_properties(input.samples PROPERTIES SKIP_REGULAR_EXPRESSION "ROWGEMM_S
 add_library(fuzzing_sources OBJECT EXCLUDE_FROM_ALL
   fuzzing/harness.cpp fuzzing/matrix_market.cpp fuzzing/npy.cpp)
 target_link_libraries(fuzzing_sources PRIVATE rowgemm_input)
+set_target_properties(fuzzing_sources PROPERTIES UNITY_BUILD OFF) # each has the same entry point

@@ -1,0 +1,27 @@
+# Nothing that is installed names the prefix, so it can be moved afterwards.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS rowgemm)
+install(TARGETS rowgemm_library EXPORT rowgemm FILE_SET HEADERS)
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/rowgemm)
+install(EXPORT rowgemm NAMESPACE rowgemm:: FILE rowgemm-targets.cmake DESTINATION ${package})
+write_basic_package_version_file(rowgemm-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/rowgemm-config.cmake ${PROJECT_BINARY_DIR}/rowgemm-config-version.cmake
+        DESTINATION ${package})
+
+install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/rowgemm)
+if(EXISTS ${PROJECT_SOURCE_DIR}/jobs)
+  install(DIRECTORY jobs DESTINATION ${CMAKE_INSTALL_DATADIR}/rowgemm USE_SOURCE_PERMISSIONS)
+endif()
+install(DIRECTORY docs examples TYPE DOC)
+install(FILES README.md TYPE DOC)
+foreach(name ${small_libraries})
+  if(${name}_licence)
+    install(FILES ${${name}_licence} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${name})
+  endif()
+endforeach()
+
+configure_file(cmake/modulefile.in modulefile @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/modulefile RENAME ${PROJECT_VERSION}
+        DESTINATION share/modulefiles/rowgemm)

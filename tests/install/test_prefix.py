@@ -1,0 +1,111 @@
+"""`cmake --install` of this build, after the prefix has been moved."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from installed import (SOURCE, assert_complete, assert_example_runs, assert_multiplies,
+                       install_and_move, run)
+
+BUILD = Path(os.environ["ROWGEMM_BUILD"])
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    return install_and_move(BUILD, tmp_path_factory.mktemp("install"))
+
+
+@pytest.fixture(scope="module")
+def options(prefix):
+    """Each command's long options, as its --help lists them."""
+    program = prefix / "bin/rowgemm"
+    listing = re.search(r"(?is)\nsubcommands:\n(.*?)\n\n", run(program, "--help")).group(1)
+    commands = re.findall(r"(?m)^  (\w+)", listing)
+    assert {"multiply", "bench", "accept"} <= set(commands)
+    return {command: set(re.findall(r"(?m)^ {2,10}(?:-\w, *)?(--[\w-]+)",
+                                    run(program, command, "--help"))) for command in commands}
+
+
+def needs(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def test_it_is_complete_and_multiplies(prefix, tmp_path):
+    assert_complete(prefix)
+    assert_multiplies(prefix, tmp_path)
+
+
+def test_it_runs_with_an_empty_environment(prefix):
+    assert "pass" in run(prefix / "bin/rowgemm", "bench", "--size", 64, env={})
+
+
+def test_the_example_builds_against_it(prefix, tmp_path):
+    assert_example_runs(prefix, tmp_path)
+
+
+def test_nothing_names_the_first_prefix_or_the_checkout(prefix):
+    for path in filter(Path.is_file, prefix.rglob("*")):
+        content = path.read_bytes()
+        if content.startswith(b"\x7fELF"):
+            content = run("readelf", "--dynamic", path).encode()
+        for place in ["first place", f"{SOURCE}/", f"{BUILD}/"]:
+            assert place.encode() not in content, path
+
+
+def test_the_library_shows_nothing_internal(prefix):
+    assert [path.name for path in prefix.glob("include/**/*.*")] == ["rowgemm.hpp"]
+    library = next(prefix.glob("lib*/**/librowgemm.so"))
+    symbols = run("nm", "--dynamic", "--demangle", "--defined-only", library).splitlines()
+    assert symbols and all(re.search(r" rowgemm::(multiply\(|Failure$)", each) for each in symbols)
+    needed = "".join(re.findall(r"NEEDED.*", run("readelf", "--dynamic", library)))
+    assert "mpi" in needed and not re.search("hdf5|fmt|toml|cuda", needed)
+
+
+def test_the_man_page_has_every_option(prefix, options):
+    text = run(needs("man"), "--warnings", "rowgemm",
+               env={"PATH": f"{prefix}/bin:{os.environ['PATH']}", "MANWIDTH": "80", "LC_ALL": "C"})
+    assert "warning" not in text and "EXIT CODES" in text
+    sections = re.split(r"(?m)^   rowgemm (\w+)$", text)
+    listed = {command: set(re.findall(r"(?m)^ {5,7}(?:-\w, )?(--[\w-]+)", section))
+              for command, section in zip(sections[1::2], sections[2::2])}
+    for command, names in options.items():
+        assert "--json" in names and names <= listed[command], command
+
+
+def completions(prefix, *words):
+    script = prefix / "share/bash-completion/completions/rowgemm"
+    return run("bash", "-uc", f"""
+        . {shlex.quote(str(script))}
+        COMP_WORDS=(rowgemm {shlex.join(words)}) COMP_CWORD={len(words)}
+        [[ $(complete -p rowgemm) =~ -F\\ ([^ ]+) ]] && ${{BASH_REMATCH[1]}}
+        echo "${{COMPREPLY[@]}}"
+    """).split()
+
+
+def test_completion_offers_commands_options_and_choices(prefix, options):
+    assert completions(prefix, "") == list(options)
+    for command, names in options.items():
+        assert set(completions(prefix, command, "--")) == names
+    assert completions(prefix, "--v") == ["--version"]
+    assert completions(prefix, "multiply", "--verify", "f") == ["fast", "full"]
+    assert completions(prefix, "multiply", "--verify", "=") == ["fast", "full", "off"]
+    assert completions(prefix, "multiply", "--verify", "=", "o") == ["off"]
+    assert completions(prefix, "bench", "--backend", "serial,op") == ["serial,openmp"]
+    assert completions(prefix, "multiply", "-o", "") == []  # bash then offers files
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_the_module_file_finds_its_own_prefix(prefix, tmp_path, linked):
+    modules = prefix / "share/modulefiles"
+    if linked:
+        (tmp_path / "rowgemm").mkdir()
+        for file in modules.glob("rowgemm/*"):
+            (tmp_path / "rowgemm" / file.name).symlink_to(file)
+    output = run("bash", "-ec", f"""
+        eval "$({needs("modulecmd")} bash load rowgemm)"
+        command -v rowgemm && echo "$CMAKE_PREFIX_PATH" && echo "$ROWGEMM_ROOT"
+    """, env={"PATH": os.defpath, "MODULEPATH": tmp_path if linked else modules})
+    assert output.split() == [f"{prefix}/bin/rowgemm", str(prefix), str(prefix)]
