@@ -1,5 +1,14 @@
 # What the site provides: MPI, OpenMP, HDF5 and perhaps CUDA.
 
+# Conda's compiler must have conda's libraries, and CMake would mix in the system's headers.
+if(DEFINED ENV{CONDA_PREFIX})
+  set(conda $ENV{CONDA_PREFIX})
+  cmake_path(IS_PREFIX conda ${CMAKE_CXX_COMPILER} compiler_is_condas)
+  if(compiler_is_condas)
+    list(APPEND CMAKE_PREFIX_PATH ${conda})
+  endif()
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 find_package(OpenMP REQUIRED COMPONENTS CXX)

@@ -1,6 +1,13 @@
 # Nothing that is installed names the prefix, so it can be moved afterwards.
 include(CMakePackageConfigHelpers)
 
+# All that is installed, without the tests.
+add_custom_target(product)
+add_dependencies(product rowgemm rowgemm_library)
+if(TARGET manual)
+  add_dependencies(product manual)
+endif()
+
 install(TARGETS rowgemm)
 install(TARGETS rowgemm_library EXPORT rowgemm FILE_SET HEADERS)
 

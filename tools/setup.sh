@@ -7,8 +7,10 @@ build=$root/build
 # shellcheck disable=SC2034 # the scripts that source this use it
 build_packages=(g++ cmake make libopenmpi-dev openmpi-bin libhdf5-openmpi-dev zlib1g-dev libfmt-dev
   libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libopenblas0-pthread)
-build_needs="a C++20 compiler, CMake 3.25, MPI, HDF5 1.10, zlib, and the headers of fmt, CLI11,
-  nlohmann-json and toml++; for GPUs also the CUDA Toolkit 12 or newer"
+# shellcheck disable=SC2034
+lint_packages=(git clang-format clang-tidy libomp-dev shellcheck flake8 mypy)
+build_needs="a C++20 compiler, CMake 3.25, MPI and HDF5 1.10, and for GPUs the CUDA Toolkit 12 or newer
+  (docs/install.md has the details)"
 
 say() { echo "rowgemm: $*" >&2; }
 
@@ -16,6 +18,8 @@ say() { echo "rowgemm: $*" >&2; }
 need() {
   local description=$1 package missing=() as_root=()
   shift
+  # An environment with its own compiler, as environment.yml makes, cannot use the system's packages.
+  [[ $(command -v c++) != "${CONDA_PREFIX:-none}"/* ]] || return 0
   if ! command -v apt-get >/dev/null; then
     [[ -x $build/rowgemm ]] || say "this is not Debian or Ubuntu, so nothing is installed. Load or install
   $description"

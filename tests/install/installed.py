@@ -26,10 +26,10 @@ def install_and_move(build, folder):
 
 
 def assert_complete(prefix):
-    for pattern in ["bin/rowgemm", "lib*/**/librowgemm.so", "include/rowgemm/rowgemm.hpp",
+    for pattern in ["bin/rowgemm", "bin/rowgemm-report", "lib*/**/librowgemm.so",
+                    "include/rowgemm/rowgemm.hpp", "share/doc/rowgemm/docs/install.md",
                     "lib*/**/cmake/rowgemm/rowgemm-config.cmake", "share/man/man1/rowgemm.1",
-                    "share/bash-completion/completions/rowgemm", "share/modulefiles/rowgemm/*",
-                    "share/doc/rowgemm/docs/install.md"]:
+                    "share/bash-completion/completions/rowgemm", "share/modulefiles/rowgemm/*"]:
         assert list(prefix.glob(pattern)), pattern
     for original in [*SOURCE.glob("configs/*"), *SOURCE.glob("jobs/*")]:
         copy = prefix / "share/rowgemm" / original.relative_to(SOURCE)
