@@ -128,7 +128,8 @@ def test_a_flood_of_findings_names_every_host_and_hides_no_kind(real):
     made = page("a.h5", code=10)
     assert made.rows("findings") == [["slow", "compute", "80", "gpu[001-040]"],
                                      ["slow", "telemetry", "1", "gpu040"]]
-    assert "heat lowered the clock" in made.sections["findings"].partition("<details")[0]
+    in_full = made.sections["findings"].partition("<details")[0]
+    assert "heat lowered the clock" in in_full and "gpu007 · rank 24" in in_full
     assert made.html.count('class="finding"') == 81
 
 

@@ -44,6 +44,9 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 
 def report(options: argparse.Namespace, programs: str) -> str:
+    if (options.output or "").lower().endswith((".pdf", ".csv", ".png", ".json", ".h5")):
+        raise Refusal(f"-o writes HTML, which {options.output} would not suggest: name it .html. "
+                      "A browser prints that to PDF, and --csv FOLDER writes tables")
     tables = {os.path.join(options.csv, name): rows for name, rows in TABLES.items()
               } if options.csv else {}
     require_free([*filter(None, [options.output]), *tables], options.force)

@@ -1,5 +1,8 @@
 """What was found, and what was and was not tested."""
 
+from collections.abc import Iterable
+from itertools import zip_longest
+
 from ..dossier import Dossier
 from ..grouping import grouped
 from ..markup import Html, Section, badge, remark, table, tag
@@ -14,15 +17,15 @@ MOST_LINES = 30
 def section(dossier: Dossier) -> Section:
     findings = dossier.findings
     parts = [] if findings else [tag("p", "None.")]
-    # One of each kind comes first, so that a flood of one hides no other.
     kinds = grouped(findings, lambda each: (each.verdict, each.check))
     if len(findings) > MOST_IN_FULL:
         parts.append(table(("Verdict", "Check", "Findings", "Hosts"), [
             (badge(verdict), check, f"{len(alike):,}",
              fold_hosts(each.host for each in alike if each.host) or "no node")
             for (verdict, check), alike in kinds.items()], figures={2}))
-        turns = [(turn, each) for alike in kinds.values() for turn, each in enumerate(alike)]
-        findings = [each for _, each in sorted(turns, key=lambda pair: pair[0])]
+        # Kinds take turns, and within a kind hosts, so that a flood from one hides no other.
+        findings = _in_turns(_in_turns(grouped(alike, lambda each: each.host).values())
+                             for alike in kinds.values())
     first = sorted(findings[:MOST_IN_FULL], key=lambda each: -CODES[each.verdict])
     parts += map(_finding, first)
     if rest := findings[MOST_IN_FULL:]:
@@ -54,6 +57,10 @@ def coverage(dossier: Dossier) -> Section:
         parts += [tag("h3", "Not tested"), remark("The verdict says nothing of these."),
                   _lines(dossier.untested)]
     return Section("checks", "Checks", parts)
+
+
+def _in_turns(queues: Iterable[list[Finding]]) -> list[Finding]:
+    return [each for turn in zip_longest(*queues) for each in turn if each]
 
 
 def _finding(finding: Finding) -> Html:

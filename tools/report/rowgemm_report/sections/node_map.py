@@ -73,7 +73,7 @@ class NodeMap:
     def rows(self) -> Html:
         widest = max((len(kind) for devices in self.devices.values()
                       for kind in grouped(devices, lambda each: each.gpu).values()), default=1)
-        count = next((count for count in (50, 25, 20, 10, 5, 2)
+        count = next((count for count in (50, 25, 20, 10, 8, 4, 2)
                       if count * widest <= CELLS_IN_A_ROW and count * 2 <= len(self.hosts)), 1)
         rows = []
         for start in range(0, len(self.hosts), count):
