@@ -13,6 +13,7 @@ add_library(rowgemm_accept STATIC
   lane.cpp
   memory.cpp
   network.cpp
+  problem.cpp
   referee.cpp
   retest.cpp
   session.cpp

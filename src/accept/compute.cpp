@@ -62,8 +62,10 @@ void ComputeCheck::examine(ConstView c, const std::vector<TileSum>& sums,
   Incident incident;
   for (const Index tile : tiles) {
     const Box box = tile_box(c.rows, c.columns, tile);
+    const bool first_to_differ = incident.entries == 0;
     compare_bits(fetch(device_, c.block(box)).view(), fetch(device_, first_.block(box)).view(), box,
                  incident);
+    if (first_to_differ && incident.entries > 0) incident.sm = sums[tile].sm;
     activity::tick();
   }
   incident.message = formatted("{} not finite, or unlike the first product or that of like devices",

@@ -30,7 +30,9 @@ class ComputeCheck {
   void run(double seconds);
 
  private:
-  bool has_truth() const { return device_.exact(problem_.precision) || problem_.integers; }
+  bool has_truth() const {
+    return device_.exact(problem_.precision) || problem_.entries != Entries::random;
+  }
   std::vector<TileSum> multiply(View c);
   void examine(ConstView c, const std::vector<TileSum>& sums, const std::vector<Index>& tiles);
   void record(Incident incident);

@@ -117,8 +117,9 @@ void list_limits(Court& court) {
   }
   if (!left_out.empty()) court.untested(joined(left_out, ", ") + ": left out by --only");
   if (evidence.nodes.size() < 2) court.untested("the network between nodes: there is one node");
-  court.untested("NVLink, GPUDirect, a node's further network cards, and precisions other than " +
-                 joined(evidence.terms.precisions, " and "));
+  court.untested(
+      "NVLink, GPUDirect, a node's further network cards, and precisions other than " +
+      joined(evidence.terms.precisions, evidence.terms.precisions.size() > 2 ? ", " : " and "));
   std::set<std::string> with_cores;
   for (const DeviceFacts& device : evidence.devices) {
     if (!device.gpu) with_cores.insert(device.host);

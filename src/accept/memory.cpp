@@ -44,7 +44,10 @@ class Walk {
 
   /// False once a fault has been recorded.
   bool go_round(std::uint64_t seed) {
-    Problem problem{{side_, side_, depth}, precision, seed, !device_.exact(precision)};
+    Problem problem{{side_, side_, depth},
+                    precision,
+                    seed,
+                    device_.exact(precision) ? Entries::random : Entries::integers};
     problem.load(device_, Operand::a, master_.a);
     problem.load(device_, Operand::b, master_.b);
     for (Index i = 0; i < std::ssize(slots_); ++i, activity::tick()) {

@@ -2,12 +2,12 @@
 
 #include <omp.h>
 
-#include <cmath>
 #include <cstring>
 #include <future>
 
 #include "core/activity.hpp"
 #include "core/checksum.hpp"
+#include "core/narrowing.hpp"
 #include "core/text.hpp"
 #include "cpu/backends.hpp"
 #include "cpu/host.hpp"
@@ -20,7 +20,12 @@ constexpr Index samples_a_side = 4;
 /// FMAs that one arbitration may cost.
 constexpr Index most_work = Index{1} << 33;
 
-HostMatrix chain(ConstView a, ConstView b) {
+/// It rounds narrow operands in place, once and not for every row.
+HostMatrix chain(View a, View b) {
+  for (View* operand : {&a, &b}) {
+    if (is_narrow(operand->precision)) narrow(*operand, *operand);
+    operand->precision = stored_as(operand->precision);
+  }
   HostMatrix c(a.rows, b.columns, a.precision);
   const std::unique_ptr<Backend> serial = cpu::make_serial_backend();
   auto& host = dynamic_cast<cpu::HostBackend&>(*serial);
@@ -69,31 +74,6 @@ std::vector<Range> pick(Index side, std::uint64_t key) {
 
 }  // namespace
 
-void Problem::read(Operand operand, const Box& box, View out) const {
-  Generator(seed, operand)
-      .read({box.rows.shifted(operand == Operand::a ? first_row : 0), box.columns}, out);
-  if (!integers) return;
-  with_element(precision, [&]<class T>(T) {
-    for (Index i = 0; i < out.rows; ++i) {
-      T* row = out.row<T>(i);
-      for (Index j = 0; j < out.columns; ++j) row[j] = std::trunc(row[j] * 8);
-    }
-  });
-}
-
-void Problem::load(Device& device, Operand operand, View to) const {
-  const Index height = std::clamp<Index>(16 * mib / to.row_bytes(), 1, to.rows);
-  const HostMatrix panel(height, to.columns, precision);
-  for (Index row = 0; row < to.rows; row += height) {
-    const Range rows{row, std::min(to.rows, row + height)};
-    const View part = panel.reshaped(rows.size(), to.columns);
-    read(operand, {rows, {0, to.columns}}, part);
-    device.copy(part, to.row_block(rows));
-    activity::tick();
-  }
-  device.prepare(to);
-}
-
 std::vector<Index> suspect_tiles(const std::vector<TileSum>& sums,
                                  const std::vector<TileSum>& others) {
   std::vector<Index> tiles;
@@ -114,10 +94,13 @@ std::vector<Index> sample_tiles(const Problem& problem, Device& device, ConstVie
   for (Index i = 0; i < std::ssize(rows); ++i) {
     problem.read(Operand::a, {rows[i], depth}, a.view().row_block({i, i + 1}));
   }
+  // In stretches of k, so that the rows that a thread writes stay in its cache.
+  constexpr Index stretch = 64;
 #pragma omp parallel for if (depth.size() * b.view().columns > parallel_entries)
-  for (Index p = 0; p < depth.end; ++p) {
+  for (Index p = 0; p < depth.end; p += stretch) {
+    const Range part = overlap(depth, {p, p + stretch});
     for (Index j = 0; j < b.view().columns; ++j) {
-      problem.read(Operand::b, {{p, p + 1}, columns[j]}, b.view().block({{p, p + 1}, {j, j + 1}}));
+      problem.read(Operand::b, {part, columns[j]}, b.view().block({part, {j, j + 1}}));
     }
   }
   const HostMatrix expected = chain(a.view(), b.view());

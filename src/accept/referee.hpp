@@ -4,25 +4,11 @@
 
 #include <optional>
 
-#include "core/device.hpp"
+#include "accept/problem.hpp"
 #include "core/evidence.hpp"
-#include "core/generator.hpp"
 #include "core/host_memory.hpp"
 
 namespace rowgemm::accept {
-
-/// A product of generated operands.
-struct Problem {
-  Shape shape;
-  Precision precision = Precision::fp64;
-  std::uint64_t seed = 0;
-  bool integers = false;  ///< small whole numbers, whose product is exact in any order of sums
-  Index first_row = 0;    ///< of the generator's A
-
-  void read(Operand operand, const Box& box, View out) const;
-  /// Puts a whole operand in a device's memory, prepared for multiplying.
-  void load(Device& device, Operand operand, View to) const;
-};
 
 /// The tiles whose checksums differ, or that hold a NaN or an infinity, which no product here does.
 std::vector<Index> suspect_tiles(const std::vector<TileSum>& sums,

@@ -6,11 +6,19 @@
 #include <vector>
 
 #include "core/evidence.hpp"
+#include "core/precision.hpp"
 
 namespace rowgemm::accept {
 
 /// What --only chooses from, in the order in which they run. The census and telemetry always do.
 inline const std::vector<std::string> all_checks{"compute", "memory", "link", "network", "storage"};
+
+/// The precisions that it tests: those that a unit of the hardware computes in.
+inline std::vector<std::string> precision_names() {
+  std::vector<std::string> names = rowgemm::precision_names();
+  std::erase(names, name_of(Precision::fp64_emulated));
+  return names;
+}
 
 inline bool contains(const std::vector<std::string>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "accept/census.hpp"
-#include "accept/compute.hpp"
 #include "accept/host_link.hpp"
 #include "accept/injection.hpp"
 #include "accept/memory.hpp"
@@ -24,6 +23,9 @@ using cluster::FaultKind;
 /// How the duration is dealt among the checks that run.
 const std::map<std::string, double> weights{
     {"compute", 70}, {"memory", 15}, {"link", 4}, {"network", 8}, {"storage", 3}};
+
+/// Of each exact product, so that its tiles meet several multiprocessors.
+constexpr Index exact_repeats = 3;
 
 }  // namespace
 
@@ -99,16 +101,15 @@ void Session::on_lanes(const char* check, const Wave& wave,
   });
 }
 
-void Session::compute(const Wave& wave, Precision precision, double seconds) {
+Session::Wave Session::contest(const Wave& wave, Precision precision, Entries entries,
+                               const std::function<void(ComputeCheck&)>& go_on) {
   std::map<const Lane*, std::optional<ComputeCheck>> checks;
   for (const Lane* lane : wave) checks[lane];
   on_lanes("compute", wave, [&](Lane& lane) {
+    if (entries == Entries::integers && lane.device->exact(precision)) return;
     const Index size = lane.facts.size;
-    Problem problem{
-        {size, size, size}, precision, static_cast<std::uint64_t>(request_.terms.seed), true};
-    if (!lane.device->exact(precision) && ComputeCheck(lane, problem).repeat() == 0) return;
-    problem.integers = false;
-    checks.at(&lane).emplace(lane, problem);
+    const auto seed = static_cast<std::uint64_t>(request_.terms.seed);
+    checks.at(&lane).emplace(lane, Problem{{size, size, size}, precision, seed, entries});
   });
 
   std::vector<Ballot> own;
@@ -124,8 +125,21 @@ void Session::compute(const Wave& wave, Precision precision, double seconds) {
     }
   });
   on_lanes("compute", wave, [&](Lane& lane) {
-    if (checks.at(&lane)) checks.at(&lane)->run(seconds);
+    if (checks.at(&lane)) go_on(*checks.at(&lane));
   });
+  Wave sound = wave;
+  std::erase_if(sound, [&](Lane* lane) { return checks.at(lane) && checks.at(lane)->faulty(); });
+  return sound;
+}
+
+void Session::compute(const Wave& wave, Precision precision, double seconds) {
+  Wave sound = wave;
+  for (const Entries entries : exact_entries(precision)) {
+    sound = contest(sound, precision, entries, [](ComputeCheck& check) {
+      for (Index repeat = 0; repeat < exact_repeats; ++repeat) check.repeat();
+    });
+  }
+  contest(sound, precision, Entries::random, [&](ComputeCheck& check) { check.run(seconds); });
 }
 
 void Session::memory(const Wave& wave, double seconds) {

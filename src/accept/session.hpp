@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 
+#include "accept/compute.hpp"
 #include "accept/lane.hpp"
 #include "accept/request.hpp"
 #include "cluster/faults.hpp"
@@ -30,6 +31,10 @@ class Session {
   std::vector<Wave> waves();
   /// Gives each sound lane a thread. One that throws has failed, and is left alone from then on.
   void on_lanes(const char* check, const Wave& wave, const std::function<void(Lane&)>& work);
+  /// Has the lanes compute a product, compares them, and passes each one's check to `go_on`.
+  /// Returns the lanes that have shown no fault.
+  Wave contest(const Wave& wave, Precision precision, Entries entries,
+               const std::function<void(ComputeCheck&)>& go_on);
   void compute(const Wave& wave, Precision precision, double seconds);
   void memory(const Wave& wave, double seconds);
   void distributed_multiply();

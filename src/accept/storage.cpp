@@ -32,7 +32,7 @@ void compute_block(Index seed, Index index, View c) {
   const Problem problem{{file_side, file_side, 4},
                         Precision::fp64,
                         static_cast<std::uint64_t>(seed),
-                        false,
+                        Entries::random,
                         index * file_side};
   const std::unique_ptr<Device> host = cpu::make_device(cpu::make_serial_backend(), 0);
   const HostMatrix a(file_side, problem.shape.k, problem.precision);

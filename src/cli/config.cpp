@@ -11,6 +11,7 @@
 #include <numeric>
 
 #include "accept/host_list.hpp"
+#include "accept/request.hpp"
 #include "core/text.hpp"
 
 namespace rowgemm::cli {
@@ -18,9 +19,16 @@ namespace {
 
 const std::vector<std::string> class_keys{"name",      "hosts", "gpus",   "model",
                                           "cpu-model", "cores", "memory", "floors"};
-const std::vector<std::string> floor_keys{"gpu-fp64-gflops", "gpu-fp32-gflops",  "gpu-memory-gbs",
-                                          "gpu-upload-gbs",  "gpu-download-gbs", "cpu-fp64-gflops",
-                                          "cpu-fp32-gflops", "cpu-memory-gbs",   "network-gbs"};
+
+std::vector<std::string> floor_keys() {
+  std::vector<std::string> keys{"gpu-memory-gbs", "gpu-upload-gbs", "gpu-download-gbs",
+                                "cpu-memory-gbs", "network-gbs"};
+  for (const char* device : {"gpu", "cpu"}) {
+    for (const std::string& precision : accept::precision_names())
+      keys.push_back(formatted("{}-{}-gflops", device, precision));
+  }
+  return keys;
+}
 
 /// The letters to insert, delete or change.
 std::size_t distance(std::string_view one, std::string_view other) {
@@ -172,7 +180,7 @@ class Reader {
 
   void add_floors(const toml::node& floors, const std::string& name) {
     if (!floors.is_table()) refuse(floors, "start the floors with [class.floors]");
-    require_known(*floors.as_table(), floor_keys);
+    require_known(*floors.as_table(), floor_keys());
     for (const auto& [key, value] : *floors.as_table()) {
       const double rate = value.is_number() ? value.value_or(0.0) : 0;
       if (!std::isfinite(rate) || rate <= 0)

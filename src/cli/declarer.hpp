@@ -140,7 +140,7 @@ class Declarer {
   }
 
   void cutting(bool several, const std::string& default_precision) {
-    choices("--precision", options_.precisions, {"fp64", "fp32"}, several,
+    choices("--precision", options_.precisions, precision_names(), several,
             "Default: " + default_precision);
     command_
         .add_option("--balance", options_.balance,
@@ -152,6 +152,23 @@ class Declarer {
              "The most GPU memory per rank for matrices (default: what is free)");
     count("--panel-depth", options_.panel_depth, longest_side,
           "Rows of B per message (default: chosen)");
+  }
+
+  /// Those that a unit of the hardware computes in.
+  void hardware_precisions(const std::string& help) {
+    const std::vector<std::string> names = accept::precision_names();
+    custom("--precision", joined(names, "|") + ",...", help,
+           [&values = options_.precisions, names](const std::string& text) {
+             values = items(text);
+             for (const std::string& value : values) {
+               if (value == name_of(Precision::fp64_emulated)) {
+                 throw Error(Verdict::invalid,
+                             "accept does not take --precision fp64-emulated, which would say "
+                             "nothing of the FP64 hardware: use fp64, or time it with bench");
+               }
+               checked("--precision", value, names);
+             }
+           });
   }
 
   void seed() {

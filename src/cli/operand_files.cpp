@@ -1,5 +1,6 @@
 #include "cli/operand_files.hpp"
 
+#include "core/narrowing.hpp"
 #include "core/text.hpp"
 #include "io/input/operand.hpp"
 #include "io/output/result_file.hpp"
@@ -60,7 +61,8 @@ void OperandFiles::tally(const comm::Communicator& world, const cluster::Pass& p
     const io::InputCounts own = inputs_[i]->take_counts();
     if (!first_time[i] || tallied_all_) continue;
     counts_[i] += {world.sum(own.not_finite), world.sum(own.lost_range), world.sum(own.lost_digits),
-                   world.sum(own.missing)};
+                   world.sum(own.missing),    world.sum(own.nonzero),    world.sum(own.overflowing),
+                   world.sum(own.fading)};
     if (counts_[i].missing == 0 || fills_missing_) continue;
     const bool partial =
         !pass.first || !pass.last || pass.columns.size() < shape().n || !pass.last_rows;
@@ -82,12 +84,23 @@ std::vector<std::string> OperandFiles::notes() const {
       notes.push_back(formatted("{} ({}) has {} {}", i == 0 ? "A" : "B", inputs_[i]->info().name,
                                 counted(count, "entry", "entries"), what));
     };
-    const std::string_view precision = name_of(precision_);
+    const std::string_view precision = name_of(stored_as(precision_));
     note(counts_[i].not_finite, "of NaN or infinity, which spread into C as IEEE 754 says");
     note(counts_[i].lost_range,
          formatted("beyond the range of {}, read as infinity or zero", precision));
     note(counts_[i].lost_digits, formatted("with more integer digits than {} keeps", precision));
     note(counts_[i].missing, "marked as missing, read as the value of --missing");
+    const char* wider = precision_ == Precision::fp16 ? "tf32 or bf16" : "fp64";
+    note(counts_[i].overflowing,
+         formatted("too large for {}, rounded to infinity, which spreads into C: scale it down, or "
+                   "use --precision {}",
+                   name_of(precision_), wider));
+    if (2 * counts_[i].fading <= counts_[i].nonzero) continue;
+    note(counts_[i].fading,
+         formatted("below {:.2g}, out of {} that are not zero, and there {} keeps few digits or "
+                   "none: scale it "
+                   "up, or use --precision {}",
+                   least_normal(precision_), counts_[i].nonzero, name_of(precision_), wider));
   }
   return notes;
 }

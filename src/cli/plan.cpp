@@ -95,6 +95,7 @@ std::string forecast_text(const cluster::Forecast& forecast, const Machine& mach
       "C ({0}×{1}) = A ({0}×{2}) · B ({2}×{1}) in {3}, on {4} and {5}\n{6}", forecast.m, forecast.n,
       forecast.k, forecast.precision, counted(std::ssize(forecast.ranks), "rank"),
       counted(forecast.nodes, "node"), ranks_table(forecast));
+  const bool emulated = forecast.precision == name_of(Precision::fp64_emulated);
   std::string links;
   if (machine.device_bytes > 0) links += formatted("; host link {:g} GB/s", rates.link_gbs);
   if (forecast.nodes > 1) links += formatted("; network {:g} GB/s", rates.network_gbs);
@@ -105,8 +106,9 @@ std::string forecast_text(const cluster::Forecast& forecast, const Machine& mach
         formatted("{} of {}, in panels {} deep", counted(forecast.passes, "pass", "passes"),
                   counted(forecast.tiles, "tile"), forecast.panel_depth)},
        {"disk", bytes_text(forecast.disk_bytes) + " for C"},
-       {"predicted", formatted("{} from host memory to host memory, {}",
-                               seconds_text(forecast.seconds), rate_text(forecast.gflops))},
+       {"predicted",
+        formatted("{} from host memory to host memory, {}{}", seconds_text(forecast.seconds),
+                  rate_text(forecast.gflops), emulated ? " (emulated)" : "")},
        {"bottleneck", forecast.bottleneck}},
       "  ");
   for (const std::string& note : forecast.notes) text += formatted("warning: {}\n", note);

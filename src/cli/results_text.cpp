@@ -45,7 +45,7 @@ std::string shares_text(const Run& run) {
   const Row phases{"compute", "upload", "download", "wait"};
   std::vector<Row> rows{{"rank", "rows", "kernel"}};
   rows.front().insert(rows.front().end(), phases.begin(), phases.end());
-  rows.front().emplace_back("computing at");
+  rows.front().emplace_back(run.emulated ? "computing at (emulated)" : "computing at");
   for (const Share& share : shares_to_show(run)) {
     Row& row = rows.emplace_back(Row{std::to_string(share.rank), std::to_string(share.rows),
                                      share.rows > 0 ? kernel_text(share) : "idle"});
@@ -70,10 +70,28 @@ std::string timed_text(const Run& run) {
                    repeats > 1 ? formatted(", median of {}", repeats) : "");
 }
 
+std::string run_rate_text(const Run& run) {
+  return rate_text(run.gflops) + (run.emulated ? " (emulated)" : "");
+}
+
+std::string route_text(const RouteShare& route) {
+  return formatted(
+      "{:.3g}% {}{}", 100 * route.share,
+      route.moduli == 0 ? "in native fp64" : "with " + counted(route.moduli, "modulus", "moduli"),
+      route.reason.empty() ? "" : formatted(" ({})", printable(route.reason)));
+}
+
+std::string routes_text(const Run& run, std::string_view separator) {
+  std::vector<std::string> parts;
+  parts.reserve(run.routes.size());
+  for (const RouteShare& route : run.routes) parts.push_back(route_text(route));
+  return joined(parts, separator);
+}
+
 std::string checked_text(const Verification& done, Index rows) {
   if (done.mode == "off") return "nothing (--verify off)";
   std::string text = formatted(
-      "{} recomputed {}, one in every 128×128 tile;\n            {}",
+      "{} recomputed {}, at least one in every 128×128 tile;\n            {}",
       counted(done.samples, "entry", "entries"), done.exact ? "bit for bit" : "within rounding",
       done.rows_unchecked == 0 ? "a random residual over C"
                                : formatted("a random residual over {} of {} rows",
@@ -99,7 +117,7 @@ std::string escape_text(const Verification& done, Index rows) {
 }
 
 std::string line_text(const Row& row) {
-  return row_text(row, {7, 9, 7, 9, 14, 12, 16, 7, 1});
+  return row_text(row, {7, 13, 7, 9, 14, 12, 16, 7, 1});
 }
 
 }  // namespace
@@ -124,7 +142,9 @@ std::string run_text(const Run& run) {
                                run.k, run.k, run.n, run.precision,
                                run.passes > 1 ? formatted(", in {} passes", run.passes) : "");
   text += shares_text(run);
-  text += formatted("  rate      {}: {}\n", rate_text(run.gflops), timed_text(run));
+  text += formatted("  rate      {}: {}\n", run_rate_text(run), timed_text(run));
+  if (!run.routes.empty())
+    text += formatted("  routes    {}\n", routes_text(run, "\n            "));
   if (run.peer) {
     text += formatted("  peer      {} with {}: ours is {:.3f} times that\n",
                       rate_text(run.peer->gflops), run.peer->name, run.peer->ratio);
@@ -144,8 +164,9 @@ std::string run_line(const Run& run) {
                                  [](const Share& share) { return share.rows > 0; });
   std::string kernel = busy == run.ranks.end() ? "" : kernel_text(*busy);
   if (run.peer) kernel += formatted(", {:.3f} times {}", run.peer->ratio, run.peer->name);
+  if (!run.routes.empty()) kernel += "; " + routes_text(run, ", ");
   return line_text({shape_text({run.m, run.n, run.k}), run.precision, run.backend,
-                    seconds_text(run.seconds), rate_text(run.gflops),
+                    seconds_text(run.seconds), run_rate_text(run),
                     run.timed.substr(0, run.timed.find(',')), run.checksum,
                     std::string(name_of(run.verdict)), kernel});
 }

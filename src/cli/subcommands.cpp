@@ -80,7 +80,7 @@ void declare_accept(CLI::App& app, Options& options) {
   test.quantity("--duration", "TIME", terms.duration_seconds, parse_seconds,
                 "How long to load the machine (default: 10s)");
   test.choices("--only", terms.checks, accept::all_checks, true, "Checks to run (default: all)");
-  test.choices("--precision", options.precisions, {"fp64", "fp32"}, true, "Default: both");
+  test.hardware_precisions("Default: fp64,fp32");
   test.count("--expect-gpus", terms.expect_gpus, 1024, "GPUs that every node must show");
   test.command().add_flag("--whole-machine", terms.whole_machine,
                           "Report hosts that a class lists and the run lacks as missing");

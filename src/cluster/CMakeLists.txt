@@ -13,6 +13,8 @@ add_library(rowgemm_cluster STATIC
   plan.cpp
   product.cpp
   resident.cpp
+  routes.cpp
+  sample_sums.cpp
   schedule.cpp
   verifier.cpp
   watchdog.cpp

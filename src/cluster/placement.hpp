@@ -50,6 +50,10 @@ void take_threads(const Placement& placement);
 
 std::unique_ptr<Backend> make_backend(const Placement& placement);
 
+inline bool is_vendors(std::string_view backend) {
+  return backend == "cublas" || backend == "blas";
+}
+
 /// The vendor's library on the same device.
 std::unique_ptr<Backend> make_peer(const Placement& placement);
 

@@ -208,7 +208,7 @@ std::vector<double> Plan::host_bytes() const {
     bytes.push_back(own.m == 0
                         ? 0
                         : bytes_of(own.m, own.k, precision) + bytes_of(own.m, own.n, precision) +
-                              b + ring + verifier_bytes(own));
+                              b + ring + verifier_bytes(own, precision));
   }
   return bytes;
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cluster/balance.hpp"
+#include "cluster/routes.hpp"
 #include "core/checksum.hpp"
 #include "core/text.hpp"
 #include "cpu/host.hpp"
@@ -15,9 +16,17 @@ namespace {
 /// One back end's attempts at the product.
 struct Contender {
   Backend& backend;
+  Summation summation;
   Verifier verifier;
   std::vector<Attempt> attempts = {};
 };
+
+Summation summation_of(const Backend& backend, bool vendors, Precision precision) {
+  // It promises native fp64's bound, and no bits, whichever route it takes.
+  if (precision == Precision::fp64_emulated) return Summation::any_order;
+  if (backend.exact(precision)) return Summation::chain;
+  return vendors ? Summation::any_order : Summation::in_order;
+}
 
 class ProductRunner {
  public:
@@ -32,14 +41,19 @@ class ProductRunner {
                 panel_entries(plan.block(0).n, plan.block(0).k, plan.tiling) *
                     element_bytes(plan.precision)) {
     for (Backend* backend : {worker.backend.get(), worker.peer.get()}) {
-      if (backend != nullptr)
-        contenders_.push_back({*backend, {world_, options.seed, backend->exact(plan.precision)}});
+      if (backend == nullptr) continue;
+      const bool vendors =
+          backend == worker.peer.get() || is_vendors(worker.placement.self.backend);
+      const Summation summation = summation_of(*backend, vendors, plan.precision);
+      contenders_.push_back(
+          {*backend, summation, {world_, options.seed, plan.precision, summation}});
     }
     if (options.fault && options.fault->kind == FaultKind::corrupt_message)
       corrupt_messages(options.fault->rank);
   }
 
   Outcome run(const Progress& progress) {
+    worker_.backend->take_routes();  // those of earlier work
     const Workbench bench{world_, plan_, blocks_, stream_, worker_.device_bytes};
     const std::vector<std::unique_ptr<Pinned>> pins = pin();
     const std::unique_ptr<Method> method =
@@ -113,6 +127,8 @@ class ProductRunner {
     run.n = plan_.shape.n;
     run.k = plan_.shape.k;
     run.precision = name_of(plan_.precision);
+    run.emulated = plan_.precision == Precision::fp64_emulated;
+    if (run.emulated) run.routes = merge_routes(world_.gather(take_routes()), plan_.rows);
     run.passes = plan_.passes();
     run.timed = options_.resident                  ? "resident"
                 : world_.max(pinned_ ? 1 : 0) != 0 ? "host-to-host, pinned"
@@ -141,6 +157,13 @@ class ProductRunner {
       run.verdict = std::max(run.verdict, finding.verdict);
     outcome.notes = notes();
     return outcome;
+  }
+
+  std::vector<Route> take_routes() const {
+    std::vector<Route> routes = worker_.backend->take_routes();
+    if (!routes.empty()) return routes;
+    return {{0, worker_.placement.gpu ? "the back end does not emulate" : "CPUs do not emulate",
+             Shape{plan_.rows[world_.rank()].size(), plan_.shape.n, plan_.shape.k}.flops()}};
   }
 
   std::vector<std::string> notes() const {
@@ -211,7 +234,7 @@ class ProductRunner {
     const VerifierTally& tally = contender.verifier.tally();
     Verification total;
     total.mode = options_.verify;
-    total.exact = world_.max(contender.backend.exact(plan_.precision) ? 0 : 1) == 0;
+    total.exact = world_.max(contender.summation == Summation::chain ? 0 : 1) == 0;
     total.samples = world_.sum(tally.samples);
     total.rows_unchecked = divide_up(world_.sum(tally.rows_unchecked), plan_.column_parts);
     for (const double each : world_.gather(tally.could_escape)) {
@@ -228,11 +251,10 @@ class ProductRunner {
     std::vector<Finding> all;
     for (const Contender& contender : contenders_) {
       std::vector<Finding> found = contender.verifier.tally().findings();
-      const std::uint64_t first =
-          contender.attempts.empty() ? 0 : contender.attempts.front().checksum;
-      const auto other = std::find_if(contender.attempts.begin(), contender.attempts.end(),
-                                      [&](const Attempt& each) { return each.checksum != first; });
-      if (other != contender.attempts.end() && options_.verify != "off") {
+      // The repeats end at the first that differs, so only the latest can.
+      const std::vector<Attempt>& attempts = contender.attempts;
+      if (!attempts.empty() && attempts.back().checksum != attempts.front().checksum &&
+          options_.verify != "off") {
         const Range rows = plan_.rows[world_.rank()];
         found.push_back(
             {Verdict::wrong,
@@ -240,8 +262,8 @@ class ProductRunner {
              -1,
              {},
              formatted("rows {} to {} of C had checksum {} the first time and {} in repeat {}",
-                       rows.begin, rows.end - 1, checksum_text(first),
-                       checksum_text(other->checksum), other - contender.attempts.begin() + 1)});
+                       rows.begin, rows.end - 1, checksum_text(attempts.front().checksum),
+                       checksum_text(attempts.back().checksum), attempts.size())});
       }
       for (Finding& finding : found) {
         finding.rank = world_.rank();

@@ -15,21 +15,20 @@ namespace rowgemm::cluster {
 namespace {
 
 /// One index from each tile that `range` touches, counted from the beginning of `range`.
-std::vector<Index> pick_samples(Range range, std::uint64_t key) {
+std::vector<Index> pick_samples(Range range, Index spacing, std::uint64_t key) {
   std::vector<Index> picks;
-  for (Index tile = range.begin / sample_spacing;
-       !range.empty() && tile * sample_spacing < range.end; ++tile) {
-    const Range part = overlap(range, {tile * sample_spacing, (tile + 1) * sample_spacing});
+  for (Index tile = range.begin / spacing; !range.empty() && tile * spacing < range.end; ++tile) {
+    const Range part = overlap(range, {tile * spacing, (tile + 1) * spacing});
     picks.push_back(part.begin - range.begin + static_cast<Index>(draw(key, tile) % part.size()));
   }
   return picks;
 }
 
 /// Adds row·weights to `value` and |row|·magnitudes to `magnitude`, in any order. An entry whose
-/// magnitude is 0 is left out, even if it is NaN.
+/// magnitude is 0 is left out, even if it is NaN, and any other counts for at least `least`.
 template <class T>
 ROWGEMM_VECTORISED void add_dot(const T* row, const double* weights, const double* magnitudes,
-                                Index length, double& value, double& magnitude) {
+                                Index length, double least, double& value, double& magnitude) {
   double sum = 0;
   double size = 0;
 #pragma omp simd reduction(+ : sum, size) simdlen(16)
@@ -37,42 +36,26 @@ ROWGEMM_VECTORISED void add_dot(const T* row, const double* weights, const doubl
     const double read = row[j];
     const double entry = magnitudes[j] == 0 ? 0 : read;
     sum += entry * weights[j];
-    size += std::abs(entry) * magnitudes[j];
+    size += larger(std::abs(entry), least) * magnitudes[j];
   }
   value += sum;
   magnitude += size;
 }
 
-/// Continues the chains of one row of A with `width` columns of B. Doubles hold the T values
-/// exactly.
+/// Likewise, with the row as `precision` rounds it.
 template <class T>
-ROWGEMM_VECTORISED void extend_chains(const T* a, const double* b, Index b_stride, Index depth,
-                                      Index width, double* chains, double* magnitudes) {
-  for (Index p = 0; p < depth; ++p, b += b_stride) {
-#pragma omp simd
-    for (Index j = 0; j < width; ++j) {
-      chains[j] = std::fma(a[p], static_cast<T>(b[j]), static_cast<T>(chains[j]));
-      magnitudes[j] += std::abs(a[p] * b[j]);
-    }
-  }
+void add_rounded_dot(Precision precision, const T* row, const double* weights,
+                     const double* magnitudes, Index length, double& value, double& magnitude) {
+  in_rounded_pieces(precision, row, length, [&](Range piece, const T* entries) {
+    add_dot(entries, weights + piece.begin, magnitudes + piece.begin, piece.size(),
+            least_magnitude(precision), value, magnitude);
+  });
 }
 
-/// (1 + u)^count - 1: the most that `count` roundings in T change a term, relative to its size.
 template <class T>
-double rounding_growth(Index count) {
-  return std::expm1(static_cast<double>(count) * std::numeric_limits<T>::epsilon() / 2);
-}
-
-/// Whether a sum of terms whose magnitudes add up to `magnitude` is sure not to overflow in T.
-template <class T>
-bool is_safe(double magnitude, double growth) {
-  return magnitude * (1 + growth) < std::numeric_limits<T>::max() / 8;
-}
-
-/// The most that one operation can lose to underflow. A vendor's library may flush subnormals.
-template <class T>
-double underflow_step(bool exact) {
-  return exact ? std::numeric_limits<T>::denorm_min() : 2.0 * std::numeric_limits<T>::min();
+T rounded(Precision precision, T entry) {
+  in_rounded_pieces(precision, &entry, 1, [&](Range, const T* near) { entry = *near; });
+  return entry;
 }
 
 template <class T>
@@ -103,16 +86,16 @@ std::vector<Finding> VerifierTally::findings() const {
   return found;
 }
 
-Verifier::Verifier(const comm::Communicator& world, std::uint64_t seed, bool exact)
-    : world_(world), seed_(mix(seed)), exact_(exact) {}
+Verifier::Verifier(const comm::Communicator& world, std::uint64_t seed, Precision precision,
+                   Summation summation)
+    : world_(world), seed_(mix(seed)), precision_(precision), summation_(summation) {}
 
 void Verifier::open(const Box& block) {
   block_ = block;
   depth_ = 0;
-  sample_rows_ = pick_samples(block.rows, draw(seed_, 2));
-  sample_columns_ = pick_samples(block.columns, draw(seed_, 3));
-  chains_.assign(sample_rows_.size() * sample_columns_.size(), 0);
-  chain_magnitudes_ = chains_;
+  sample_rows_ = pick_samples(block.rows, sample_spacing(precision_), draw(seed_, 2));
+  sample_columns_ = pick_samples(block.columns, sample_spacing(precision_), draw(seed_, 3));
+  sample_sums_.assign(sample_rows_.size(), {std::ssize(sample_columns_), precision_, summation_});
   expected_.assign(block.rows.size(), {});
   x_.clear();
   x_magnitudes_.clear();
@@ -137,8 +120,8 @@ std::vector<Verifier::Sum> Verifier::times_x(ConstView matrix) const {
     const DefaultFloatEnvironment environment;
 #pragma omp for
     for (Index i = 0; i < matrix.rows; ++i) {
-      add_dot(matrix.row<T>(i), x_.data(), x_magnitudes_.data(), matrix.columns, sums[i].value,
-              sums[i].magnitude);
+      add_rounded_dot(matrix.precision, matrix.row<T>(i), x_.data(), x_magnitudes_.data(),
+                      matrix.columns, sums[i].value, sums[i].magnitude);
     }
   }
   return sums;
@@ -151,7 +134,7 @@ bool Verifier::drop_unusable_columns(ConstView own_b, const std::vector<Sum>& ow
     if (std::isfinite(own_sums[p].magnitude)) continue;
     found = true;
     for (Index j = 0; j < own_b.columns; ++j) {
-      if (!std::isfinite(own_b.row<T>(p)[j])) x_magnitudes_[j] = 0;
+      if (!std::isfinite(rounded(precision_, own_b.row<T>(p)[j]))) x_magnitudes_[j] = 0;
     }
   }
   if (world_.max(found ? 1 : 0) == 0) return false;
@@ -184,14 +167,15 @@ void Verifier::absorb_as(ConstView a, ConstView own_b, const std::vector<Range>&
   const double floor = static_cast<double>(columns) * std::numeric_limits<double>::min();
 
   const DefaultFloatEnvironment widens_subnormals;
-  for (Index first = 0; first < a.columns; first += verifier_chunk_rows(columns)) {
-    const Range chunk{first, std::min(a.columns, first + verifier_chunk_rows(columns))};
+  const Index chunk_rows = verifier_chunk_rows(columns, precision_);
+  for (Index first = 0; first < a.columns; first += chunk_rows) {
+    const Range chunk{first, std::min(a.columns, first + chunk_rows)};
     const Range mine = overlap(own, chunk);
     std::vector<double> figures(chunk.size() * width);
     for (Index p = mine.begin; p < mine.end; ++p) {
       const T* row = own_b.row<T>(p - own.begin);
       double* out = &figures[(p - first) * width];
-      for (Index j = 0; j < samples; ++j) out[j] = row[sample_columns_[j]];
+      for (Index j = 0; j < samples; ++j) out[j] = rounded(precision_, row[sample_columns_[j]]);
       out[samples] = own_sums[p - own.begin].value;
       out[samples + 1] = own_sums[p - own.begin].magnitude + floor;
     }
@@ -213,13 +197,16 @@ void Verifier::absorb_as(ConstView a, ConstView own_b, const std::vector<Range>&
       const DefaultFloatEnvironment environment;
 #pragma omp for nowait
       for (Index i = 0; i < a.rows; ++i) {
-        add_dot(a.row<T>(i) + first, y.data(), y_magnitudes.data(), chunk.size(),
-                expected_[i].value, expected_[i].magnitude);
+        add_rounded_dot(precision_, a.row<T>(i) + first, y.data(), y_magnitudes.data(),
+                        chunk.size(), expected_[i].value, expected_[i].magnitude);
       }
 #pragma omp for
       for (Index i = 0; i < std::ssize(sample_rows_); ++i) {
-        extend_chains(a.row<T>(sample_rows_[i]) + first, figures.data(), width, chunk.size(),
-                      samples, &chains_[i * samples], &chain_magnitudes_[i * samples]);
+        in_rounded_pieces(precision_, a.row<T>(sample_rows_[i]) + first, chunk.size(),
+                          [&](Range piece, const T* entries) {
+                            sample_sums_[i].extend(entries, &figures[piece.begin * width], width,
+                                                   piece.size());
+                          });
       }
     }
   }
@@ -227,6 +214,7 @@ void Verifier::absorb_as(ConstView a, ConstView own_b, const std::vector<Range>&
 
 void Verifier::check(ConstView c) {
   const DefaultFloatEnvironment environment;
+  c.precision = stored_as(c.precision);
   with_element(c.precision, [&]<class T>(T) {
     check_samples<T>(c);
     check_residual<T>(c);
@@ -235,23 +223,24 @@ void Verifier::check(ConstView c) {
 
 template <class T>
 void Verifier::check_samples(ConstView c) {
-  const double growth = rounding_growth<T>(depth_ + 1) + 2 * rounding_growth<double>(depth_ + 2);
-  const double underflow = static_cast<double>(depth_) * underflow_step<T>(exact_);
-  std::size_t sample = 0;
-  for (const Index i : sample_rows_) {
-    for (const Index j : sample_columns_) {
-      const T found = c.row<T>(i)[j];
-      const auto chain = static_cast<T>(chains_[sample]);
-      const double magnitude = chain_magnitudes_[sample++];
-      if (!exact_ && !is_safe<T>(magnitude, growth)) continue;
+  for (Index down = 0; down < std::ssize(sample_rows_); ++down) {
+    for (Index across = 0; across < std::ssize(sample_columns_); ++across) {
+      const std::optional<Expectation> expected = sample_sums_[down].expectation(across);
+      if (!expected) continue;
       ++tally_.samples;
-      const double bound = 2 * (growth * magnitude + underflow) * (1 + growth);
-      const bool right = exact_ ? canonical_bits(found) == canonical_bits(chain)
-                                : std::abs(static_cast<double>(found) - chain) <= bound;
+      const Index i = sample_rows_[down];
+      const Index j = sample_columns_[across];
+      const T found = c.row<T>(i)[j];
+      const auto sum = static_cast<T>(expected->value);
+      const std::optional<double> tolerance = expected->tolerance;
+      const bool right = tolerance ? std::abs(found - expected->value) <= *tolerance
+                                   : canonical_bits(found) == canonical_bits(sum);
       if (right || tally_.wrong_samples++ > 0) continue;
-      tally_.first_wrong_sample =
-          formatted("C[{}, {}] is {} but the FMA chain gives {}", block_.rows.begin + i,
-                    block_.columns.begin + j, with_bits(found), with_bits(chain));
+      tally_.first_wrong_sample = formatted(
+          "C[{}, {}] is {} but {} gives {}{}", block_.rows.begin + i, block_.columns.begin + j,
+          with_bits(found), may_truncate(precision_, summation_) ? "the host" : "the FMA chain",
+          with_bits(sum),
+          tolerance ? formatted(", and rounding explains {:.3g} at most", *tolerance) : "");
     }
   }
 }
@@ -260,11 +249,11 @@ template <class T>
 void Verifier::check_residual(ConstView c) {
   const std::vector<Sum> found = times_x<T>(c);
   // C's own rounding, then that of C·x, of A·(B·x) and of the magnitudes, which are in double.
-  const double of_product = rounding_growth<T>(depth_ + 1);
+  const double of_product = sum_growth<T>(depth_, may_truncate(precision_, summation_));
   const double of_check = rounding_growth<double>(2 * (c.columns + depth_ + 2));
   const double growth = (of_product + of_check * (2 + of_product)) * (1 + of_check);
   const double underflow = 4 * static_cast<double>(c.columns + 1) *
-                           static_cast<double>(depth_ + 1) * underflow_step<T>(exact_) *
+                           static_cast<double>(depth_ + 1) * underflow_step<T>(summation_) *
                            (1 + growth);
   for (Index i = 0; i < c.rows; ++i) {
     if (!is_safe<T>(expected_[i].magnitude, growth)) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cluster/sample_sums.hpp"
 #include "comm/communicator.hpp"
 #include "core/results.hpp"
 #include "core/view.hpp"
@@ -27,13 +28,14 @@ struct VerifierTally {
 
 /// Checks blocks of C on the host, from B as its owners hold it and not from the panels.
 ///
-/// Samples: one entry in every 128×128 tile is recomputed as the FMA chain.
+/// Samples: entries in every 128×128 tile are recomputed.
 /// Residual: for a random vector x, each row of C·x is compared with that of A·(B·x), within a
 /// bound that right results cannot exceed.
+/// Both take the operands as the precision rounds them.
 class Verifier {
  public:
-  /// `exact` says whether C must be the FMA chain, or only within the bound for any order of sums.
-  Verifier(const comm::Communicator& world, std::uint64_t seed, bool exact);
+  Verifier(const comm::Communicator& world, std::uint64_t seed, Precision precision,
+           Summation summation);
 
   /// Starts on this rank's next block of C.
   void open(const Box& block);
@@ -54,6 +56,7 @@ class Verifier {
     double magnitude = 0;
   };
 
+  /// Of an operand, or of C if its view says fp64 or fp32.
   template <class T>
   std::vector<Sum> times_x(ConstView matrix) const;
   /// Collective. Takes out of x the columns in which any rank's B is not finite, since one of them
@@ -69,14 +72,14 @@ class Verifier {
 
   const comm::Communicator& world_;
   std::uint64_t seed_;
-  bool exact_;
+  Precision precision_;
+  Summation summation_;
   Box block_;
   Index depth_ = 0;
   Index columns_counted_ = 0;
   std::vector<Index> sample_rows_;  ///< within the block
   std::vector<Index> sample_columns_;
-  std::vector<double> chains_;  ///< by sample row, then column
-  std::vector<double> chain_magnitudes_;
+  std::vector<SampleSums> sample_sums_;  ///< by sample row
   std::vector<double> x_;
   std::vector<double> x_magnitudes_;
   std::vector<Sum> expected_;  ///< A·(B·x) and |A|·(|B|·|x|), by row

@@ -3,6 +3,7 @@
 // How operands are rounded in tf32, bf16 and fp16: to nearest, ties to even, with subnormals kept
 // and overflow to infinity. It is all integer arithmetic, so no floating-point mode changes it.
 
+#include <array>
 #include <bit>
 #include <cstdint>
 
@@ -15,6 +16,11 @@ constexpr int significand_bits(Precision precision) {
   if (precision == Precision::bf16) return 8;
   if (is_narrow(precision)) return 11;
   return precision == Precision::fp32 ? 24 : 53;
+}
+
+/// Of a narrow precision. Smaller operands keep fewer bits.
+constexpr float least_normal(Precision precision) {
+  return precision == Precision::fp16 ? 0x1p-14F : 0x1p-126F;
 }
 
 /// The nearest value of `precision`, which a float holds exactly.
@@ -44,5 +50,23 @@ void narrow(Precision precision, const float* from, Index count, float* to);
 
 /// Likewise between host views of one shape, stored as fp32, on all of the rank's threads.
 void narrow(ConstView from, View to);
+
+/// Calls `use(piece, entries)` on pieces that cover `count` entries in order, each as `precision`
+/// rounds it. T stores the precision.
+template <class T, class Use>
+void in_rounded_pieces(Precision precision, const T* entries, Index count, Use&& use) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (is_narrow(precision)) {
+      std::array<float, 1024> rounded;
+      for (Index first = 0; first < count; first += std::ssize(rounded)) {
+        const Range piece{first, std::min<Index>(count, first + std::ssize(rounded))};
+        narrow(precision, entries + first, piece.size(), rounded.data());
+        use(piece, rounded.data());
+      }
+      return;
+    }
+  }
+  use(Range{0, count}, entries);
+}
 
 }  // namespace rowgemm

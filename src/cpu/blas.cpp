@@ -6,6 +6,7 @@
 #include "core/error.hpp"
 #include "core/generator.hpp"
 #include "core/host_memory.hpp"
+#include "core/narrowing.hpp"
 #include "core/shared_library.hpp"
 #include "core/text.hpp"
 #include "cpu/backends.hpp"
@@ -19,6 +20,10 @@ template <class T>
 using Gemm = void(const char*, const char*, const int*, const int*, const int*, const T*, const T*,
                   const int*, const T*, const int*, const T*, T*, const int*, std::size_t,
                   std::size_t);
+
+constexpr Index block_side = 4096;
+/// Narrow operands are rounded into copies this deep.
+constexpr Index rounded_depth = 256;
 
 constexpr const char* core_variable = "OPENBLAS_CORETYPE";
 
@@ -58,16 +63,30 @@ class Blas final : public HostBackend {
   /// A call cannot be interrupted, so C is cut into blocks that are still large enough for full
   /// speed.
   void multiply(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll) override {
-    const Index down = divide_up(c.rows, 4096);
-    const Index across = divide_up(c.columns, 4096);
+    const Index down = divide_up(c.rows, block_side);
+    const Index across = divide_up(c.columns, block_side);
     for (Index block = 0; block < down * across && poll(); ++block) {
       const Box box{part_of({0, c.rows}, down, block / across),
                     part_of({0, c.columns}, across, block % across)};
-      call_gemm(a.row_block(box.rows), b.column_block(box.columns), c.block(box), accumulate);
+      const auto call = is_narrow(c.precision) ? &Blas::call_rounded : &Blas::call_gemm;
+      (this->*call)(a.row_block(box.rows), b.column_block(box.columns), c.block(box), accumulate);
     }
   }
 
  private:
+  void call_rounded(ConstView a, ConstView b, View c, bool accumulate) const {
+    const HostMatrix a_copy(a.rows, rounded_depth, a.precision);
+    const HostMatrix b_copy(rounded_depth, b.columns, b.precision);
+    for (Index p = 0; p < a.columns; p += rounded_depth) {
+      const Range depth{p, std::min(a.columns, p + rounded_depth)};
+      const View a_part = a_copy.reshaped(a.rows, depth.size());
+      const View b_part = b_copy.reshaped(depth.size(), b.columns);
+      narrow(a.column_block(depth), a_part);
+      narrow(b.row_block(depth), b_part);
+      call_gemm(a_part, b_part, c, accumulate || p > 0);
+    }
+  }
+
   /// BLAS is column-major, so it is asked for Cᵀ = Bᵀ·Aᵀ.
   void call_gemm(ConstView a, ConstView b, View c, bool accumulate) const {
     if (std::max({c.rows, a.stride, b.stride, c.stride}) > INT_MAX) {

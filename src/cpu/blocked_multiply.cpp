@@ -16,10 +16,11 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <exception>
 #include <vector>
 
+#include "core/first_failure.hpp"
 #include "core/float_environment.hpp"
+#include "core/narrowing.hpp"
 
 namespace rowgemm::cpu {
 namespace {
@@ -77,7 +78,7 @@ class Team {
   }
 
   void rethrow() const {
-    if (failure_) std::rethrow_exception(failure_);
+    failure_.rethrow();
   }
 
  private:
@@ -98,6 +99,12 @@ class Team {
     return divide_up(layer.rows.size(), kernel_.rows);
   }
 
+  void round_packed([[maybe_unused]] T* entries, [[maybe_unused]] Index count) const {
+    if constexpr (std::is_same_v<T, float>) {
+      if (is_narrow(c_.precision)) narrow(c_.precision, entries, count, entries);
+    }
+  }
+
   void pack_a(const Layer& layer) {
 #pragma omp single nowait
     {
@@ -115,6 +122,7 @@ class Team {
       }
       if (i < layer.rows.size()) {
         std::copy_n(a_.row<T>(layer.rows.begin + i) + layer.depth.begin, layer.depth.size(), to);
+        round_packed(to, layer.depth.size());
       } else {
         std::fill_n(to, layer.depth.size(), T{0});
       }
@@ -143,6 +151,7 @@ class Team {
     const Range columns = part_of({0, c_.columns}, blocks_, block, kernel_.columns);
     kernel_.pack_b(b_.row<T>(layer.depth.begin) + columns.begin, b_.stride, layer.depth.size(),
                    columns.size(), layer.packed_b);
+    round_packed(layer.packed_b, layer.depth.size() * round_up(columns.size(), kernel_.columns));
     std::atomic<Index>& next = next_strip_[block].next;
     // A strip is claimed one ahead, so that it can be prefetched.
     for (Index strip = next++; strip < strips(layer) && !cancelled_;) {
@@ -153,14 +162,10 @@ class Team {
     }
   }
 
-  /// An exception must not leave an OpenMP region, so it is kept for `rethrow`.
   void serve(const Poll& poll) {
-    try {
-      if (!poll()) cancelled_ = true;
-    } catch (...) {
-      failure_ = std::current_exception();
-      cancelled_ = true;
-    }
+    bool wanted = false;
+    failure_.attempt([&] { wanted = poll(); });
+    if (!wanted) cancelled_ = true;
   }
 
   void multiply_strip(const Layer& layer, Range columns, Index strip, Index following) {
@@ -219,7 +224,7 @@ class Team {
   Index slabs_;
   Index blocks_;
   std::vector<Counter> next_strip_;
-  std::exception_ptr failure_;
+  FirstFailure failure_;
   std::atomic<bool> cancelled_ = false;
   alignas(64) std::atomic<Index> next_block_ = 0;
 };

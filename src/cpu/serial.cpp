@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/float_environment.hpp"
+#include "core/narrowing.hpp"
 #include "core/vectorised.hpp"
 #include "cpu/backends.hpp"
 #include "cpu/host_backend.hpp"
@@ -10,11 +11,20 @@ namespace rowgemm::cpu {
 namespace {
 
 template <class T>
-ROWGEMM_VECTORISED void multiply_row(const T* a, ConstView b, T* c) {
-  for (Index p = 0; p < b.rows; ++p) {
-    const T* b_row = b.row<T>(p);
-    for (Index j = 0; j < b.columns; ++j) c[j] = std::fma(a[p], b_row[j], c[j]);
-  }
+ROWGEMM_VECTORISED void add_multiple(T a, const T* b, Index count, T* c) {
+  for (Index j = 0; j < count; ++j) c[j] = std::fma(a, b[j], c[j]);
+}
+
+template <class T>
+void multiply_row(const T* a_row, ConstView b, T* c) {
+  in_rounded_pieces(b.precision, a_row, b.rows, [&](Range depth, const T* a) {
+    for (Index p = 0; p < depth.size(); ++p) {
+      in_rounded_pieces(b.precision, b.row<T>(depth.begin + p), b.columns,
+                        [&](Range columns, const T* entries) {
+                          add_multiple(a[p], entries, columns.size(), c + columns.begin);
+                        });
+    }
+  });
 }
 
 class Serial final : public HostBackend {

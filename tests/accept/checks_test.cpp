@@ -11,6 +11,7 @@
 #include "cpu/host_device.hpp"
 #include "cpu/instruction_sets.hpp"
 #include "cuda/gpus.hpp"
+#include "support/tensor_core.hpp"
 
 namespace rowgemm::accept {
 namespace {
@@ -103,6 +104,63 @@ TEST(Compute, TheChainAndNotTheMajorityDecidesBetweenDevices) {
   right.compare(wrong.first_sums(), 1);
   EXPECT_EQ(faulty.journal.take().incidents.size(), 1);
   EXPECT_TRUE(healthy.journal.take().incidents.empty());
+}
+
+/// Like a GPU in a narrow precision: its sums are not the host's, and it repacks its operands.
+class TruncatingDevice final : public Device {
+ public:
+  bool exact(Precision /*precision*/) const override { return false; }
+  Index free_bytes() override { return gib; }
+  std::byte* reserve(Index bytes) override { return host_->reserve(bytes); }
+  std::unique_ptr<Pinned> pin(const std::byte*, Index) override { return {}; }
+  void copy(ConstView from, View to) override { host_->copy(from, to); }
+  void poison(View matrix) override { host_->poison(matrix); }
+  std::vector<TileSum> tile_sums(ConstView matrix) override { return host_->tile_sums(matrix); }
+  void prepare(View operand) override {
+    for (Index i = 0; i < operand.rows; ++i)
+      std::reverse(operand.row<float>(i), operand.row<float>(i) + operand.columns);
+  }
+  void multiply(ConstView a, ConstView b, View c, Index) override {
+    const std::array<HostMatrix, 2> plain{fetch(*host_, a), fetch(*host_, b)};
+    for (const HostMatrix& operand : plain) prepare(operand.view());
+    copy(test::tensor_core_product(test::tensor_cores[0], plain[0].view(), plain[1].view()).view(),
+         c);
+  }
+
+ private:
+  std::unique_ptr<Device> host_ = one_core();
+};
+
+TEST(Compute, PassesASoundTensorCoreAndLocatesItsFlipsOnEveryKindOfOperand) {
+  for (const Precision precision : test::narrow_precisions) {
+    for (const Entries entries : {Entries::sparse_a, Entries::sparse_b, Entries::random}) {
+      int products = 0;
+      Bench bench(std::make_unique<TruncatingDevice>(), [&](Device& sound, View c, double) {
+        if (++products == 3) flip(sound, c, 5, 7, 0);
+      });
+      ComputeCheck check(bench.lane, {{20, 30, 50}, precision, 1, entries});
+      EXPECT_GT(check.repeat(), 0);
+      EXPECT_EQ(check.repeat(), 0);
+      const Incident found = bench.journal.take().incidents.at(0);
+      EXPECT_EQ(std::tuple(found.entries, found.row, found.column), std::tuple(1, 5, 7));
+    }
+  }
+}
+
+TEST(Compute, ExactProductsCatchALoneTensorCoreThatAlwaysLosesAnOperandsLastBit) {
+  for (const Entries entries : exact_entries(Precision::fp16)) {
+    const Problem problem{{40, 40, 50}, Precision::fp16, 1, entries};
+    Bench bench(std::make_unique<TruncatingDevice>(), [&](Device&, View c, double) {
+      const HostMatrix a(40, 50, problem.precision);
+      const HostMatrix b(50, 40, problem.precision);
+      problem.read(Operand::a, {{0, 40}, {0, 50}}, a.view());
+      problem.read(Operand::b, {{0, 50}, {0, 40}}, b.view());
+      const View dense = entries == Entries::sparse_a ? b.view() : a.view();
+      for (Index i = 0; i < 2000; ++i) dense.row<std::uint32_t>(0)[i] &= ~(1U << 13);
+      copy(test::fma_loop(a.view(), b.view()).view(), c);
+    });
+    EXPECT_TRUE(ComputeCheck(bench.lane, problem).faulty());
+  }
 }
 
 TEST(Memory, FindsABitThatChangesAfterItWasWritten) {

@@ -1,4 +1,5 @@
-add_executable(mpi_tests gpu_test.cpp main.cpp product_test.cpp verifier_test.cpp)
+add_executable(mpi_tests gpu_test.cpp main.cpp narrow_verifier_test.cpp product_test.cpp
+  verifier_test.cpp)
 target_link_libraries(mpi_tests PRIVATE rowgemm_cluster GTest::gtest)
 
 set(launch ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 5 $<TARGET_FILE:mpi_tests>)

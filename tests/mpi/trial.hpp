@@ -59,6 +59,17 @@ inline cluster::Worker worker_for(const comm::Communicator& world,
   return {world, cluster::place(world, options), false, fault};
 }
 
+/// On this rank alone.
+inline cluster::VerifierTally verify(ConstView a, ConstView b, ConstView c,
+                                     cluster::Summation summation, std::uint64_t seed = 0) {
+  const comm::Communicator alone(MPI_COMM_SELF);
+  cluster::Verifier verifier(alone, seed, c.precision, summation);
+  verifier.open({{0, c.rows}, {0, c.columns}});
+  verifier.absorb(a, b, {{0, b.rows}});
+  verifier.check(c);
+  return verifier.tally();
+}
+
 struct Trial {
   cluster::Plan plan;
   cluster::Outcome outcome;

@@ -3,16 +3,6 @@
 namespace rowgemm::test {
 namespace {
 
-cluster::VerifierTally verify(ConstView a, ConstView b, ConstView c, bool exact = true,
-                              std::uint64_t seed = 0) {
-  const comm::Communicator alone(MPI_COMM_SELF);
-  cluster::Verifier verifier(alone, seed, exact);
-  verifier.open({{0, c.rows}, {0, c.columns}});
-  verifier.absorb(a, b, {{0, b.rows}});
-  verifier.check(c);
-  return verifier.tally();
-}
-
 struct Product {
   HostMatrix a;
   HostMatrix b;
@@ -24,7 +14,8 @@ struct Product {
         c(fma_loop(a.view(), b.view())) {}
 
   cluster::VerifierTally tally(bool exact = true, std::uint64_t seed = 0) const {
-    return verify(a.view(), b.view(), c.view(), exact, seed);
+    return verify(a.view(), b.view(), c.view(),
+                  exact ? cluster::Summation::chain : cluster::Summation::any_order, seed);
   }
 };
 

@@ -17,6 +17,8 @@
 namespace rowgemm::test {
 
 constexpr std::array<Precision, 2> precisions{Precision::fp64, Precision::fp32};
+constexpr std::array<Precision, 3> narrow_precisions{Precision::tf32, Precision::bf16,
+                                                     Precision::fp16};
 
 inline HostMatrix generated(Index rows, Index columns, Precision precision, Operand operand) {
   HostMatrix matrix(rows, columns, precision);
@@ -30,8 +32,33 @@ inline HostMatrix poisoned(Index rows, Index columns, Precision precision) {
   return matrix;
 }
 
+/// The definition of rounding to a narrow precision.
+inline float nearest(Precision precision, float value) {
+  if (!std::isfinite(value)) return value;
+  const bool half = precision == Precision::fp16;
+  const int last_place =
+      std::max(std::ilogb(value), half ? -14 : -126) - (precision == Precision::bf16 ? 7 : 10);
+  const double near =
+      std::ldexp(std::nearbyint(std::ldexp(double{value}, -last_place)), last_place);
+  return std::abs(near) >= (half ? 0x1p16 : 0x1p128) ? value * INFINITY : static_cast<float>(near);
+}
+
+/// An operand as its precision rounds it.
+inline HostMatrix rounded(ConstView matrix) {
+  HostMatrix near(matrix.rows, matrix.columns, matrix.precision);
+  copy(matrix, near.view());
+  for (Index i = 0; is_narrow(matrix.precision) && i < matrix.rows * matrix.columns; ++i) {
+    float& entry = near.view().row<float>(0)[i];
+    entry = nearest(matrix.precision, entry);
+  }
+  return near;
+}
+
 /// The definition of the product.
-inline HostMatrix fma_loop(ConstView a, ConstView b) {
+inline HostMatrix fma_loop(ConstView unrounded_a, ConstView unrounded_b) {
+  const std::array<HostMatrix, 2> operands{rounded(unrounded_a), rounded(unrounded_b)};
+  const ConstView a = operands[0].view();
+  const ConstView b = operands[1].view();
   HostMatrix c(a.rows, b.columns, a.precision);
   with_element(a.precision, [&]<class T>(T) {
     for (Index i = 0; i < a.rows; ++i) {

@@ -20,6 +20,7 @@ add_library(rowgemm_input STATIC
   matrix_market/line_blocks.cpp
   matrix_market/reader.cpp
   matrix_market/scan.cpp
+  narrowing_counts.cpp
   npy.cpp
   operand.cpp
   refusal.cpp

@@ -5,6 +5,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/input/input.hpp"
+#include "io/input/narrowing_counts.hpp"
 
 namespace rowgemm::io {
 
@@ -23,6 +24,7 @@ class BasicInput : public Input {
                   formatted("internal error: a box does not fit {} or its buffer", info_.name));
     }
     counts_ += read_entries(box, out);
+    counts_ += narrowing_counts(out);
   }
 
  protected:

@@ -33,12 +33,19 @@ struct InputCounts {
   Index lost_range = 0;   ///< finite and not zero in the file, but infinite or zero once converted
   Index lost_digits = 0;  ///< integers that the conversion rounded
   Index missing = 0;      ///< marked as missing: read as InputOptions::missing, or else as 0
+  // Only of reads in a narrow precision, whose rounding is still to come.
+  Index nonzero = 0;  ///< and finite
+  Index overflowing = 0;
+  Index fading = 0;  ///< of `nonzero`, those that become subnormal or zero
 
   InputCounts& operator+=(const InputCounts& other) {
     not_finite += other.not_finite;
     lost_range += other.lost_range;
     lost_digits += other.lost_digits;
     missing += other.missing;
+    nonzero += other.nonzero;
+    overflowing += other.overflowing;
+    fading += other.fading;
     return *this;
   }
 };
