@@ -48,6 +48,7 @@ def test_a_lone_device_is_compared_with_nothing(real):
     made = page(real.lone)
     assert list(made.cells().values()) == [{"alone"}]
     assert "pass exit code 0" in made.header and "signatures" in made.sections
+    assert "read what was not tested" in made.header
     assert hashlib.sha256(real.lone.read_bytes()).hexdigest() in made.text("files")
     assert "Scaling needs the same bench on several numbers of ranks" in made.html
 

@@ -28,9 +28,10 @@ def section(dossier: Dossier) -> Section:
 
 
 def _phases(run: Run) -> dict[str, Array]:
-    """Under a microsecond, only the timer ran."""
+    """Leaves out those in which little but the timer ran."""
     seconds = {phase: run.phase_seconds(phase) for phase in PHASES}
-    return {phase: times for phase, times in seconds.items() if times.max(initial=0) >= 1e-6}
+    least = max(1e-6, 1e-4 * seconds["multiply"].max(initial=0))
+    return {phase: times for phase, times in seconds.items() if times.max(initial=0) >= least}
 
 
 def _of_run(run: Run) -> Html:

@@ -84,11 +84,17 @@ def _companion(axes: Any, label: str, colour: str, dashes: str, rates: dict[int,
 
 
 def _mark_break_even(axes: Any, even: BreakEven) -> None:
-    for size, ways in grouped(WAYS, lambda way: int(getattr(even, way))).items():
-        if size > 0:
-            names = [WAYS[way] for way in ways]
-            axes.axvline(size, color=GREY, lw=0.9, ls=(0, (4, 3)))
-            axes.annotate(f"{shortened(even.backend, 12)} wins, " + ",\n".join(names),
-                          (size, 0), xycoords=axes.get_xaxis_transform(), xytext=(-5, 5),
-                          textcoords="offset points", rotation=90, ha="right", va="bottom",
-                          fontsize=8.5, color=GREY)
+    """Each label has a line of its own, in room made above the curves."""
+    marks = grouped(WAYS, lambda way: int(getattr(even, way)))
+    marks.pop(0, None)
+    low, high = axes.get_ylim()
+    room = 1 + 0.07 * len(marks)
+    axes.set_ylim(low, low * (high / low) ** room if axes.get_yscale() == "log" else high * room)
+    left, right = axes.get_xlim()
+    for line, (size, ways) in enumerate(marks.items()):
+        side = 1 if size * size < left * right else -1
+        axes.axvline(size, color=GREY, lw=0.9, ls=(0, (4, 3)))
+        axes.annotate(f"{shortened(even.backend, 12)} wins, " + ", ".join(WAYS[w] for w in ways),
+                      (size, 1), xycoords=axes.get_xaxis_transform(), textcoords="offset points",
+                      xytext=(4 * side, -5 - 14 * line), ha="left" if side > 0 else "right",
+                      va="top", fontsize=9, color=GREY, bbox={"fc": "white", "lw": 0, "pad": 1})

@@ -17,6 +17,9 @@ def heading(dossier: Dossier, fleet: Fleet, title: str) -> Html:
                          shortened(fold_hosts(blamed), 400), id="blamed"))
     elif dossier.verdict != "pass":
         lines.append(tag("p", "No node is blamed."))
+    if dossier.untested:
+        lines.append(tag("p", "Before signing, read ",
+                         tag("a", "what was not tested", href="#checks"), "."))
     return tag(
         "header", tag("p", "rowgemm", css="brand"), tag("h1", title),
         tag("div", tag("div", tag("strong", dossier.verdict, id="verdict"),
@@ -52,7 +55,7 @@ def _facts(dossier: Dossier, fleet: Fleet) -> list[tuple[str, str]]:
         ("Nodes", f"{len(hosts):,}"), ("Ranks", _span([f"{count:,}" for count in ranks])),
         ("GPUs", ", ".join(f"{count:,} × {model}" for model, count in gpus.most_common())),
         ("CPUs", ", ".join(sorted(cpus))),
-        ("Duration asked for", _span([seconds_text(each) for each in durations])),
+        ("Set duration", _span([seconds_text(each) for each in durations])),
         ("Started (UTC)", _span(times))]
 
 
