@@ -215,6 +215,16 @@ def test_every_emulated_rate_says_so(real):
     assert page("accept.h5").rows("spread")[0][0] == "fp64 (emulated), resident"
 
 
+def test_the_peer_of_an_emulated_product_is_called_native():
+    run("bench", "--size", "64,128", "--precision", "fp64-emulated,bf16", "--compare", "--threads",
+        1, "-o", "a.h5", env=NO_GPU)
+    made = page("a.h5")
+    for _, measured, *_ in made.rows("products"):
+        assert measured.startswith("fp64 (emulated)") == (" × native " in measured)
+    assert made.text("products").count(" × native ") == 2
+    assert made.text("sizes").count("native") == 1
+
+
 def test_resident_and_host_to_host_rates_are_kept_apart(real):
     run("bench", "--size", "64,128", "--resident", "--sustain", "0.01s", "--threads", 1, "-o",
         "resident.h5", env=NO_GPU)

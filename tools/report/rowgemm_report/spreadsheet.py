@@ -9,6 +9,7 @@ from functools import lru_cache
 from .comparisons import changes, scalings
 from .dossier import Dossier
 from .fleet import Fleet, quantity_of
+from .text import peer_text
 
 Rows = Iterator[Iterable[object]]  # the heading comes first
 
@@ -90,7 +91,7 @@ def _runs(dossier: Dossier, _: Fleet) -> Rows:
            "peer_gflops checksum verification verdict").split()
     before = {change.run: change.baseline_gflops for change in changes(dossier)}
     for run in dossier.runs:
-        peer = (run.peer.name, run.peer.gflops) if run.peer else (None, None)
+        peer = (peer_text(run), run.peer.gflops) if run.peer else (None, None)
         yield (run.file, run.index, run.m, run.n, run.k, run.precision, run.method, run.timed,
                len(run.shares), run.seconds, run.gflops, before.get(run), *peer, run.checksum,
                run.verification, run.verdict)

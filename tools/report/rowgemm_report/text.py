@@ -71,6 +71,12 @@ def method_text(run: Run) -> str:
     return f"{precision_text(run.precision)}, {run.method}, {timed_text(run.timed)}"
 
 
+def peer_text(run: Run) -> str:
+    """Beside an emulated product, the vendor's library runs its own DGEMM."""
+    name = run.peer.name if run.peer else ""
+    return f"native {name}" if name and run.precision.endswith("-emulated") else name
+
+
 def device_text(device: Device) -> str:
     part = f"GPU {device.pci_address}".strip() if device.gpu else "cores"
     return f"{device.host}, {part}" + (f", rank {device.rank}" if device.rank >= 0 else "")

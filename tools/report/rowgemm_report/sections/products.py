@@ -2,7 +2,7 @@
 
 from ..dossier import Dossier
 from ..markup import Section, badge, joined, remark, table, tag
-from ..text import method_text, rate_text, seconds_text, shape_text
+from ..text import method_text, peer_text, rate_text, seconds_text, shape_text
 
 MOST_ROWS = 48
 
@@ -11,7 +11,8 @@ def section(dossier: Dossier) -> Section:
     runs = sorted(dossier.runs, key=lambda run: run.verdict == "pass")
     rows = [(shape_text(run),
              joined([method_text(run),
-                     tag("small", f"{run.peer.ratio:.3f} × {run.peer.name}") if run.peer else ""]),
+                     tag("small", f"{run.peer.ratio:.3f} × {peer_text(run)}")
+                     if run.peer else ""]),
              f"{len(run.shares):,}", seconds_text(run.seconds), rate_text(run.gflops),
              tag("code", run.checksum),
              joined([badge(run.verdict),

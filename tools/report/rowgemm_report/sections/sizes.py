@@ -9,7 +9,7 @@ from ..dossier import Dossier
 from ..grouping import grouped
 from ..markup import Html, Section, omitted, remark, table, tag
 from ..model import BreakEven, Run
-from ..text import counted, precision_text, shortened, timed_text
+from ..text import counted, peer_text, precision_text, shortened, timed_text
 
 MOST_SERIES = 6
 WAYS = {"kernel": "kernel alone", "with_copies": "with copies", "with_startup": "with start-up"}
@@ -62,8 +62,8 @@ def _chart(series: list[list[Run]], even: list[BreakEven]) -> Html:
             _companion(axes, f"{first.method}, its kernels alone", colour, ":", {
                 run.size: run.flops / seconds / 1e9 for run in runs
                 if (seconds := run.phase_seconds("compute").max(initial=0)) > 0})
-        if peers := [run.peer for run in runs if run.peer]:
-            _companion(axes, f"{shortened(peers[0].name, 28)}, {timed_text(first.timed)}", colour,
+        if peers := [peer_text(run) for run in runs if run.peer]:
+            _companion(axes, f"{shortened(peers[0], 32)}, {timed_text(first.timed)}", colour,
                        "--", {run.size: run.peer.gflops for run in runs
                               if run.peer and run.peer.gflops > 0})
     sizes = [run.size for runs in series for run in runs]
