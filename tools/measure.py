@@ -68,11 +68,31 @@ def gpu_kernels() -> None:
 
 
 def cpu_kernels() -> None:
-    heading("precision", "kernel", "GFLOP/s", "peer", "its GFLOP/s", "ratio")
-    arguments = "bench --size 4096 --precision fp64,fp32 --backend openmp --resident --compare"
-    for run in rowgemm(arguments)["runs"]:
-        row(run["precision"], run["ranks"][0]["kernel"], f"{run['gflops']:.0f}",
-            run["peer"]["name"], f"{run['peer']['gflops']:.0f}", f"{run['peer']['ratio']:.3f}")
+    """With --cpu-kernel avx2 the peer is OpenBLAS's fastest AVX2 kernel, and otherwise its best."""
+    sizes = (512, 1024, 2047, 4096)
+    flags = Path("/proc/cpuinfo").read_text().split()
+    kernels = [name for name, flag in (("avx512", "avx512f"), ("avx2", "avx2"), ("neon", "asimd"))
+               if flag in flags] or ["portable"]
+    print("\nGFLOP/s: ours / OpenBLAS's = ratio")
+    heading("kernel", "threads", "precision", *map(str, sizes), "geometric mean", "peer")
+    for kernel in kernels:
+        for threads in sorted({1, CORES}):
+            # The sides take turns. Idle threads spin for up to 0.1 s after theirs, so with several
+            # the uncounted third of a turn is that long.
+            turns = {"512,1024,2047,4096": "--repeat 3 --sustain 0.3s"} if threads > 1 else {
+                "512,1024": "--repeat 5 --sustain 0.08s", "2047": "--repeat 3 --sustain 0.08s",
+                "4096": "--repeat 2 --sustain 0.08s"}
+            common = (f"bench --precision fp64,fp32 --backend openmp --cpu-kernel {kernel} "
+                      f"--threads {threads} --resident --compare")
+            runs = [run for some, timing in turns.items()
+                    for run in rowgemm(f"{common} --size {some} {timing}")["runs"]]
+            for precision in ("fp64", "fp32"):
+                own = [run for run in runs if run["precision"] == precision]
+                cells = [f"{run['gflops']:.0f} / {run['peer']['gflops']:.0f} = "
+                         f"{run['peer']['ratio']:.2f}" for run in own]
+                mean = statistics.geometric_mean(run["peer"]["ratio"] for run in own)
+                row(kernel, threads, precision, *cells, f"{mean:.3f}",
+                    ", ".join(sorted({run["peer"]["name"] for run in own})))
 
 
 def pipeline() -> None:

@@ -135,7 +135,8 @@ class Declarer {
                       "Let ranks share a GPU, and not fall back to the CPU");
     choice("--gpu-kernel", options_.gpu_kernel, {"tuned", "portable", "textbook"},
            "tuned (the default) is the portable kernel where there is none for the GPU");
-    choice("--cpu-kernel", options_.placement.cpu_kernel, {"auto", "avx512", "avx2", "portable"},
+    choice("--cpu-kernel", options_.placement.cpu_kernel,
+           {"auto", "avx512", "avx2", "neon", "portable"},
            "auto (the default) is the widest that the CPU can run");
   }
 

@@ -8,11 +8,15 @@ namespace rowgemm::cpu {
 
 /// How much of each operand is packed at once.
 struct CacheBudget {
-  Index a_bytes;  ///< shared by all threads, and read from L3 or memory
-  Index b_bytes;  ///< each thread's own, which must stay in its L2
+  Index a_bytes;       ///< shared by all threads, and read from L3 or memory
+  Index b_bytes;       ///< each thread's own, which must stay in its L2
+  Index cell_entries;  ///< up to this much of C for each thread, they do not share A
 };
 
 CacheBudget host_cache_budget();
+
+template <class T>
+class PackedProduct;
 
 /// The packed, blocked multiply on OpenMP threads. Threads split m and n, never k.
 class BlockedMultiply {
@@ -25,6 +29,9 @@ class BlockedMultiply {
   Index workspace_bytes() const { return workspace_.size(); }
 
  private:
+  template <class T>
+  void run(PackedProduct<T>& product);
+
   const InstructionSet& kernels_;
   int threads_;
   CacheBudget budget_;

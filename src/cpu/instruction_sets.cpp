@@ -12,6 +12,8 @@ std::vector<const InstructionSet*> instruction_sets() {
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     sets.push_back(&avx2_kernels);
   }
+#elif defined(__aarch64__)
+  sets.push_back(&neon_kernels);
 #endif
   sets.push_back(&portable_kernels);
   return sets;

@@ -1,6 +1,7 @@
 add_executable(unit_tests
   core_test.cpp
   cpu_test.cpp
+  host_test.cpp
   narrowing_test.cpp
   placement_test.cpp
   plan_test.cpp

@@ -1,8 +1,8 @@
 #include <omp.h>
 
 #include <cfenv>
-#include <filesystem>
-#include <fstream>
+#include <iostream>
+#include <set>
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -11,14 +11,16 @@
 #include "core/error.hpp"
 #include "cpu/backends.hpp"
 #include "cpu/blocked_multiply.hpp"
-#include "cpu/host.hpp"
+#include "cpu/cells.hpp"
 #include "cpu/instruction_sets.hpp"
 #include "support/products.hpp"
 
 namespace rowgemm::test {
 namespace {
 
-constexpr cpu::CacheBudget tiny_caches{40 * kib, 16 * kib};
+// Tiny caches, with each way of sharing the work.
+constexpr cpu::CacheBudget shared_slabs{40 * kib, 16 * kib, 0};
+constexpr cpu::CacheBudget own_cells{40 * kib, 16 * kib, gib};
 
 TEST(CpuKernels, GiveTheBitsOfTheFmaLoopOnAnyThreadsAndCaches) {
   for (const Precision precision : all_precisions) {
@@ -27,10 +29,11 @@ TEST(CpuKernels, GiveTheBitsOfTheFmaLoopOnAnyThreadsAndCaches) {
       const HostMatrix b = generated(shape.k, shape.n, precision, Operand::b);
       const HostMatrix expected = fma_loop(a.view(), b.view());
       for (const cpu::InstructionSet* kernels : cpu::instruction_sets()) {
-        for (const int threads : {1, 3}) {
+        for (const auto& [threads, budget] :
+             {std::pair(1, cpu::host_cache_budget()), std::pair(3, shared_slabs),
+              std::pair(4, own_cells)}) {
           const HostMatrix c = poisoned(shape.m, shape.n, precision);
-          cpu::BlockedMultiply multiply(*kernels, threads,
-                                        threads == 1 ? cpu::host_cache_budget() : tiny_caches);
+          cpu::BlockedMultiply multiply(*kernels, threads, budget);
           multiply(a.view(), b.view(), c.view(), false, keep_going);
           ASSERT_TRUE(same_bits(c.view(), expected.view()))
               << kernels->name << ' ' << label(shape, precision);
@@ -42,18 +45,20 @@ TEST(CpuKernels, GiveTheBitsOfTheFmaLoopOnAnyThreadsAndCaches) {
 
 TEST(CpuKernels, ContinueChainsAndStayInsideTheirView) {
   for (const cpu::InstructionSet* kernels : cpu::instruction_sets()) {
-    const HostMatrix a = generated(23, 90, Precision::fp64, Operand::a);
-    const HostMatrix b = generated(90, 45, Precision::fp64, Operand::b);
-    const Box inside{{2, 25}, {3, 48}};
-    const HostMatrix expected = poisoned(30, 60, Precision::fp64);
-    copy(fma_loop(a.view(), b.view()).view(), expected.view().block(inside));
-    const HostMatrix c = poisoned(30, 60, Precision::fp64);
-    cpu::BlockedMultiply multiply(*kernels, 1, tiny_caches);
-    for (const Range depth : {Range{0, 37}, Range{37, 90}}) {
-      multiply(a.view().column_block(depth), b.view().row_block(depth), c.view().block(inside),
-               depth.begin > 0, keep_going);
+    for (const cpu::CacheBudget budget : {shared_slabs, own_cells}) {
+      const HostMatrix a = generated(23, 90, Precision::fp64, Operand::a);
+      const HostMatrix b = generated(90, 145, Precision::fp64, Operand::b);
+      const Box inside{{2, 25}, {3, 148}};
+      const HostMatrix expected = poisoned(30, 160, Precision::fp64);
+      copy(fma_loop(a.view(), b.view()).view(), expected.view().block(inside));
+      const HostMatrix c = poisoned(30, 160, Precision::fp64);
+      cpu::BlockedMultiply multiply(*kernels, 1, budget);
+      for (const Range depth : {Range{0, 37}, Range{37, 90}}) {
+        multiply(a.view().column_block(depth), b.view().row_block(depth), c.view().block(inside),
+                 depth.begin > 0, keep_going);
+      }
+      EXPECT_TRUE(same_bits(c.view(), expected.view())) << kernels->name;
     }
-    EXPECT_TRUE(same_bits(c.view(), expected.view())) << kernels->name;
   }
 }
 
@@ -61,6 +66,8 @@ void set_hostile_arithmetic() {
   std::fesetround(FE_UPWARD);
 #ifdef __x86_64__
   _mm_setcsr(_mm_getcsr() | 0x8040);  // flush to zero, denormals are zero
+#elif defined(__aarch64__)
+  asm volatile("msr fpcr, %0" : : "r"(std::uint64_t{0x1400000}));  // upward, flush to zero
 #endif
 }
 
@@ -89,42 +96,49 @@ TEST(CpuKernels, KeepSubnormalsAndRoundToNearestWhateverTheCallerSet) {
 }
 
 TEST(CpuKernels, StopWhenThePollSaysSoAndPassOnWhatItThrows) {
-  const HostMatrix a = generated(200, 200, Precision::fp32, Operand::a);
-  const HostMatrix c = poisoned(200, 200, Precision::fp32);
-  cpu::BlockedMultiply multiply(cpu::instruction_set("auto"), 1, tiny_caches);
-  multiply(a.view(), a.view(), c.view(), false, [] { return false; });
-  EXPECT_TRUE(std::isnan(c.view().row<float>(199)[199]));
-  const auto failing = []() -> bool { throw Error(Verdict::failed, "no network"); };
-  EXPECT_THROW(multiply(a.view(), a.view(), c.view(), false, failing), Error);
+  const HostMatrix a = generated(300, 300, Precision::fp32, Operand::a);
+  for (const cpu::CacheBudget budget : {shared_slabs, own_cells}) {
+    const HostMatrix c = poisoned(300, 300, Precision::fp32);
+    cpu::BlockedMultiply multiply(cpu::instruction_set("auto"), 1, budget);
+    multiply(a.view(), a.view(), c.view(), false, [] { return false; });
+    EXPECT_TRUE(std::isnan(c.view().row<float>(299)[299]));
+    const auto failing = []() -> bool { throw Error(Verdict::failed, "no network"); };
+    EXPECT_THROW(multiply(a.view(), a.view(), c.view(), false, failing), Error);
+  }
 }
 
-TEST(Host, ReadsCpuLists) {
-  EXPECT_EQ(cpu::parse_cpu_list("0-2,8,10-11"), (std::vector<Index>{0, 1, 2, 8, 10, 11}));
-  EXPECT_TRUE(cpu::parse_cpu_list("").empty());
+/// tests/cross/run compares what this prints on several architectures.
+TEST(CpuKernels, AgreeOnChecksums) {
+  for (const Precision precision : all_precisions) {
+    for (const bool extreme : {false, true}) {
+      const HostMatrix a = generated(37, 530, precision, Operand::a);
+      const HostMatrix b = generated(530, 67, precision, Operand::b);
+      if (extreme) make_extreme(a.view(), b.view());
+      std::set<std::uint64_t> sums;
+      for (const cpu::InstructionSet* kernels : cpu::instruction_sets()) {
+        const HostMatrix c = poisoned(37, 67, precision);
+        cpu::BlockedMultiply(*kernels, 2, shared_slabs)(a.view(), b.view(), c.view(), false,
+                                                        keep_going);
+        sums.insert(checksum({{0, 37}, {0, 67}}, c.view()));
+      }
+      ASSERT_EQ(sums.size(), 1) << name_of(precision);
+      std::cout << formatted("checksum {} {} {}\n", name_of(precision),
+                             extreme ? "extreme" : "uniform", checksum_text(*sums.begin()));
+    }
+  }
+  std::cout << formatted("kernel {}\n", cpu::instruction_set("auto").name);
 }
 
-TEST(Host, MemoryIsTheLeastThatTheNodeAndAnyCgroupAboveLeave) {
-  const std::filesystem::path root =
-      ::testing::TempDir() + "rowgemm-cgroups-" + std::to_string(getpid());
-  const auto put = [&](const std::string& name, const std::string& text) {
-    std::filesystem::create_directories((root / name).parent_path());
-    std::ofstream(root / name) << text;
-  };
-  put("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable: 8000 kB\n");
-  EXPECT_EQ(cpu::available_memory_bytes(root), 8000 * kib);
-
-  put("proc/self/cgroup", "0::/job/step\n");
-  put("sys/fs/cgroup/job/step/memory.max", "max\n");
-  put("sys/fs/cgroup/job/memory.max", "5000\n");
-  put("sys/fs/cgroup/job/memory.current", "3000\n");
-  put("sys/fs/cgroup/job/memory.stat", "anon 2000\ninactive_file 700\nactive_file 300\n");
-  EXPECT_EQ(cpu::available_memory_bytes(root), 3000);
-
-  put("proc/self/cgroup", "5:cpuset:/\n4:memory:/job\n");
-  put("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "900\n");
-  put("sys/fs/cgroup/memory/job/memory.usage_in_bytes", "100\n");
-  EXPECT_EQ(cpu::available_memory_bytes(root), 800);
-  std::filesystem::remove_all(root);
+TEST(CpuKernels, GiveEveryThreadACellOfASmallOrThinProduct) {
+  const Poll poll = keep_going;
+  for (const cpu::InstructionSet* kernels : cpu::instruction_sets()) {
+    for (const Shape shape : {Shape{512, 512, 512}, Shape{3, 1024, 9000}, Shape{9000, 3, 500}}) {
+      const cpu::PackedProduct<double> product(
+          kernels->fp64, 512 * kib, {nullptr, shape.m, shape.k}, {nullptr, shape.k, shape.n},
+          {nullptr, shape.m, shape.n}, false, poll);
+      EXPECT_EQ(cpu::choose_grid(product, 16).size(), 16) << kernels->name << ' ' << shape.m;
+    }
+  }
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 namespace rowgemm::cpu {
 
 constexpr int largest_tile_entries = 384;
+constexpr int largest_strip_bytes = 32 * 1024;
 
 /// One register tile's work.
 template <class T>
@@ -19,7 +20,7 @@ struct MicroTask {
   std::int64_t depth;
   bool accumulate;
   const T* next_c;  ///< the tile after this one, to prefetch; it has the same stride
-  const T* next_a;  ///< depth / 8 cache lines of packed A, to prefetch
+  const T* next_a;  ///< `depth` entries of A, to prefetch
 };
 
 /// An instruction set's kernels and block sizes in one precision.
@@ -45,6 +46,8 @@ extern const InstructionSet portable_kernels;
 #ifdef __x86_64__
 extern const InstructionSet avx2_kernels;
 extern const InstructionSet avx512_kernels;
+#elif defined(__aarch64__)
+extern const InstructionSet neon_kernels;
 #endif
 
 }  // namespace rowgemm::cpu

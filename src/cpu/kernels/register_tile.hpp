@@ -26,6 +26,7 @@ class RegisterTile {
   static constexpr int a_stride = max_depth + line;
   static constexpr int unroll = 8;
   static_assert(rows * columns <= largest_tile_entries);
+  static_assert(sizeof(T) * rows * a_stride <= largest_strip_bytes);
 
   [[gnu::always_inline]] static void update(Vector (&sum)[rows][vectors], const T* a, const T* b) {
     Vector b_row[vectors];
@@ -66,7 +67,7 @@ class RegisterTile {
         for (int j = 0; j < columns; j += line) __builtin_prefetch(next_row + j, 0, 2);
         __builtin_prefetch(next_row + columns - 1, 0, 2);
       }
-      __builtin_prefetch(task.next_a + round * line, 0, 2);
+      __builtin_prefetch(task.next_a + round * unroll, 0, 2);
 #pragma GCC unroll 2
       for (int p = 0; p < unroll; ++p, ++a, b += columns) update(sum, a, b);
     }

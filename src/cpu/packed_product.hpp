@@ -1,0 +1,145 @@
+#pragma once
+
+// The parts of the blocked multiply that do not depend on how threads share the work.
+//
+//   layers    as much of k as is taken at once
+//   blocks    a layer × some columns of B, which a thread packs into its own L2
+//   strips    a register tile's rows of A, which stay in L1
+//   tiles     along the strip, so that C is walked in the order in which it is stored
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "core/backend.hpp"
+#include "core/first_failure.hpp"
+#include "core/narrowing.hpp"
+#include "cpu/kernels/micro_kernel.hpp"
+
+namespace rowgemm::cpu {
+
+/// One strip's product with one block.
+template <class T>
+struct StripTask {
+  Box box;  ///< of C
+  Range depth;
+  const T* packed_a;
+  const T* packed_b;
+  // What the thread takes next, to prefetch.
+  Index next_row;
+  const T* next_a;
+  Index next_a_stride;
+};
+
+template <class T>
+class PackedProduct {
+ public:
+  PackedProduct(const MicroKernel<T>& micro_kernel, Index block_bytes, ConstView left,
+                ConstView right, View product, bool accumulate, const Poll& poll)
+      : kernel(micro_kernel), a(left), b(right), c(product), accumulate_(accumulate), poll_(poll) {
+    const Index layers = divide_up(a.columns, kernel.depth);
+    layer_depth_ = std::min<Index>(kernel.depth, round_up(divide_up(a.columns, layers), 8));
+    block_tiles_ = std::max<Index>(1, block_bytes / (layer_depth_ * kernel.columns * element));
+  }
+
+  const MicroKernel<T>& kernel;
+  const ConstView a;
+  const ConstView b;
+  const View c;
+
+  Index layers() const { return divide_up(a.columns, layer_depth_); }
+  Range layer(Index index) const {
+    return {index * layer_depth_, std::min(a.columns, (index + 1) * layer_depth_)};
+  }
+  /// The fewest blocks that cover so many columns.
+  Index blocks(Index columns) const { return divide_up(columns, block_tiles_ * kernel.columns); }
+  Index strip_entries() const { return Index{kernel.rows} * kernel.a_stride; }
+
+  /// A row beyond A is zeros.
+  void pack_row(Index row, Range depth, T* to) const {
+    if (row >= a.rows) {
+      std::fill_n(to, depth.size(), T{0});
+    } else if constexpr (std::is_same_v<T, float>) {
+      narrow(a.precision, a.row<T>(row) + depth.begin, depth.size(), to);
+    } else {
+      std::copy_n(a.row<T>(row) + depth.begin, depth.size(), to);
+    }
+  }
+
+  void pack_block(Range depth, Range columns, T* to) const {
+    kernel.pack_b(b.row<T>(depth.begin) + columns.begin, b.stride, depth.size(), columns.size(),
+                  to);
+    if constexpr (std::is_same_v<T, float>) {
+      if (is_narrow(b.precision))
+        narrow(b.precision, to, depth.size() * round_up(columns.size(), kernel.columns), to);
+    }
+  }
+
+  void multiply_strip(const StripTask<T>& strip) const {
+    const auto [rows, columns] = strip.box;
+    MicroTask<T> task{strip.packed_a,
+                      strip.packed_b,
+                      nullptr,
+                      c.stride,
+                      strip.depth.size(),
+                      accumulate_ || strip.depth.begin > 0,
+                      nullptr,
+                      nullptr};
+    Index tile = 0;
+    for (Index column = columns.begin; column < columns.end; column += kernel.columns, ++tile) {
+      const Index width = std::min<Index>(kernel.columns, columns.end - column);
+      task.c = c.row<T>(rows.begin) + column;
+      task.next_c =
+          column + width < columns.end ? task.c + width : c.row<T>(strip.next_row) + columns.begin;
+      task.next_a = strip.next_a + std::min<Index>(tile, kernel.rows - 1) * strip.next_a_stride;
+      if (rows.size() == kernel.rows && width == kernel.columns) {
+        kernel.multiply(task);
+      } else {
+        multiply_edge(task, rows.size(), width);
+      }
+      task.b += task.depth * kernel.columns;
+    }
+  }
+
+  /// For the caller's thread alone.
+  void serve() {
+    bool wanted = false;
+    failure_.attempt([&] { wanted = poll_(); });
+    if (!wanted) cancelled_ = true;
+  }
+  bool cancelled() const { return cancelled_; }
+  /// What the poll threw, once the threads have ended.
+  void rethrow() const { failure_.rethrow(); }
+
+ private:
+  static constexpr Index element = sizeof(T);
+
+  /// A tile that sticks out of C goes through a whole one on the stack.
+  void multiply_edge(MicroTask<T> task, Index height, Index width) const {
+    alignas(64) std::array<T, largest_tile_entries> tile{};
+    T* const corner = task.c;
+    for (Index i = 0; task.accumulate && i < height; ++i) {
+      std::copy_n(corner + i * c.stride, width, &tile[i * kernel.columns]);
+    }
+    for (Index i = 0; i < height; ++i) {
+      for (Index j = 0; j < kernel.columns; j += 64 / element) {
+        __builtin_prefetch(task.next_c + i * c.stride + j, 0, 2);
+      }
+    }
+    task.next_c = task.c = tile.data();
+    task.c_stride = kernel.columns;
+    kernel.multiply(task);
+    for (Index i = 0; i < height; ++i) {
+      std::copy_n(&tile[i * kernel.columns], width, corner + i * c.stride);
+    }
+  }
+
+  bool accumulate_;
+  const Poll& poll_;
+  Index layer_depth_;
+  Index block_tiles_;
+  FirstFailure failure_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace rowgemm::cpu

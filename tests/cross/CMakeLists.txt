@@ -1,0 +1,24 @@
+# The CPU kernels and their tests alone, which need no library of the target's. See ./run.
+cmake_minimum_required(VERSION 3.25)
+project(rowgemm_cross LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+cmake_path(SET PROJECT_SOURCE_DIR NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+add_library(fmt::fmt-header-only INTERFACE IMPORTED)
+target_compile_definitions(fmt::fmt-header-only INTERFACE FMT_HEADER_ONLY)
+
+set(gtest /usr/src/googletest/googletest)
+add_library(gtest OBJECT ${gtest}/src/gtest-all.cc ${gtest}/src/gtest_main.cc)
+target_include_directories(gtest SYSTEM PUBLIC ${gtest} ${gtest}/include)
+
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wshadow -Wno-restrict -Wno-psabi -Werror)
+add_executable(cpu_tests ../unit/cpu_test.cpp)
+target_include_directories(cpu_tests PRIVATE ..)
+target_compile_options(cpu_tests PRIVATE -O1)
+target_link_libraries(cpu_tests PRIVATE rowgemm_cpu gtest)
+
+add_compile_options(-O3)
+add_subdirectory(../../src/core core)
+add_subdirectory(../../src/cpu cpu)
