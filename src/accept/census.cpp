@@ -108,7 +108,13 @@ class Census {
             visible_.absence,
             visible_.gpus.empty() && cuda::driver_present() && !hidden,
             system.release,
-            formatted("{}, {}", comm::mpi_version(), cuda::toolkit())};
+            formatted("{}, {}", comm::mpi_version(), cuda::toolkit()),
+            count_with_nvml()};
+  }
+
+  Index count_with_nvml() const {
+    const activity::Scope scope(activity::State::on_device);
+    return request_.terms.node_gpus < 0 ? -1 : cuda::Sensors::count_gpus();
   }
 
   DeviceFacts describe(const GpuInfo& gpu) const {

@@ -21,7 +21,7 @@ constexpr Index head_bytes = 128;
 constexpr double mark_seconds = 0.2;
 constexpr double sync_seconds = 10;
 /// Changes with the layout of any record, so that another release's frames are not taken.
-constexpr std::uint64_t layout = 1;
+constexpr std::uint64_t layout = 2;
 
 struct FrameHeader {
   std::uint64_t size;

@@ -101,7 +101,7 @@ void judge_coverage(Court& court) {
       court.rule(device, Verdict::incomplete, check, "nothing was verified", 0);
     }
   }
-  if (done.empty() && excused.empty()) {
+  if (done.empty() && excused.empty() && checks != std::vector<std::string>{"census"}) {
     court.rule({Verdict::incomplete, "census", "", -1, "",
                 formatted("none of the checks ({}) can run here", joined(checks, ", "))});
   }

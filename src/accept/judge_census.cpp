@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "accept/court.hpp"
 #include "accept/host_list.hpp"
@@ -33,14 +34,30 @@ void hold_to(Court& court, const NodeFacts& node, const Gpus& gpus, const NodeCl
   }
 }
 
+/// For a node of which the run was given only a part.
+void hold_count_to(Court& court, const NodeFacts& node, Index wanted, const std::string& asker) {
+  if (wanted <= 0 || node.nvml_gpus >= wanted) return;
+  if (node.nvml_gpus < 0) {
+    court.rule(node, Verdict::incomplete, "census",
+               "the GPUs cannot be counted: NVML (libnvidia-ml.so.1) is absent or may not be used");
+  } else {
+    court.rule(node, Verdict::missing, "census",
+               formatted("NVML counts {} on {}, but {} expects {}", counted(node.nvml_gpus, "GPU"),
+                         node.host, asker, wanted));
+  }
+}
+
 void judge_node(Court& court, const NodeFacts& node, const Gpus& gpus) {
   const Evidence& evidence = court.evidence;
   court.tested(node.host, "census");
   for (NodeClass bought : evidence.classes) {
     if (bought.name != node.node_class) continue;
     bought.name = "class " + bought.name;
+    if (evidence.terms.node_gpus >= 0)
+      hold_count_to(court, node, std::exchange(bought.gpus, 0), bought.name);
     hold_to(court, node, gpus, bought);
   }
+  hold_count_to(court, node, evidence.terms.node_gpus, "--node-gpus");
   hold_to(court, node, gpus, {"--expect-gpus", "", evidence.terms.expect_gpus, "", "", 0, 0});
   if (!evidence.classes.empty() && node.node_class.empty()) {
     court.rule(node, Verdict::incomplete, "census", "no class lists this host: add it to one");
@@ -63,6 +80,11 @@ void judge_absent_hosts(Court& court) {
   std::set<std::string> present;
   for (const NodeFacts& node : court.evidence.nodes)
     present.insert({node.host, node.host.substr(0, node.host.find('.'))});
+  for (const std::string& host : expand_hosts(court.evidence.terms.expect_hosts)) {
+    if (!present.insert(host).second) continue;
+    court.rule({Verdict::missing, "census", host, -1, "",
+                formatted("census: {} was expected, but is not in the run", host)});
+  }
   for (const NodeClass& bought : court.evidence.classes) {
     for (const std::string& host : expand_hosts(bought.hosts)) {
       if (present.contains(host)) continue;

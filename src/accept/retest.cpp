@@ -59,7 +59,10 @@ Trial::Trial(const Evidence& evidence) : evidence_(evidence) {
 
 bool Trial::meets_class(const std::string& host, const Evidence& failed) const {
   Evidence held;
-  held.terms.expect_gpus = failed.terms.expect_gpus;
+  // What NVML had to count, a run on the whole node shows by seeing it.
+  const bool counts = evidence_.terms.node_gpus >= 0;
+  held.terms.node_gpus = counts ? std::max<Index>(failed.terms.node_gpus, 0) : -1;
+  held.terms.expect_gpus = std::max(failed.terms.expect_gpus, counts ? 0 : failed.terms.node_gpus);
   held.classes = failed.classes;
   for (NodeClass& bought : held.classes) bought.hosts.clear();
   for (const NodeFacts& node : evidence_.nodes) {
@@ -71,7 +74,9 @@ bool Trial::meets_class(const std::string& host, const Evidence& failed) const {
   Court court(held);
   judge_census(court);
   const std::vector<Ruling> rulings = court.close().rulings;
-  return std::none_of(rulings.begin(), rulings.end(), std::mem_fn(&Ruling::blames));
+  const bool uncounted = counts && std::any_of(held.nodes.begin(), held.nodes.end(),
+                                               [](const auto& node) { return node.nvml_gpus < 0; });
+  return !uncounted && std::none_of(rulings.begin(), rulings.end(), std::mem_fn(&Ruling::blames));
 }
 
 bool Trial::repeats(const Load& later, const Load& failed, const std::string& check) {

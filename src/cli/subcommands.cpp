@@ -1,5 +1,6 @@
 #include "cli/subcommands.hpp"
 
+#include "accept/host_list.hpp"
 #include "cli/declarer.hpp"
 
 namespace rowgemm::cli {
@@ -79,9 +80,19 @@ void declare_accept(CLI::App& app, Options& options) {
   Terms& terms = request.terms;
   test.quantity("--duration", "TIME", terms.duration_seconds, parse_seconds,
                 "How long to load the machine (default: 10s)");
-  test.choices("--only", terms.checks, accept::all_checks, true, "Checks to run (default: all)");
+  std::vector<std::string> checks = accept::all_checks;
+  checks.insert(checks.begin(), "census");
+  test.choices("--only", terms.checks, checks, true, "Checks to run (default: all)");
   test.hardware_precisions("Default: fp64,fp32");
   test.count("--expect-gpus", terms.expect_gpus, 1024, "GPUs that every node must show");
+  test.custom("--node-gpus", "N", "GPUs that NVML must count, hidden ones too; 0 for the class's",
+              [&terms](const std::string& text) {
+                terms.node_gpus = parse_number<Index>("--node-gpus", text, 0, 1024);
+              });
+  test.custom("--expect-hosts", "LIST", "Hosts that are missing if the run lacks them",
+              [&terms](const std::string& text) {
+                terms.expect_hosts = accept::fold_hosts(accept::expand_hosts(text));
+              });
   test.command().add_flag("--whole-machine", terms.whole_machine,
                           "Report hosts that a class lists and the run lacks as missing");
   test.quantity("--tolerance", "PERCENT", terms.tolerance, parse_percent,

@@ -21,6 +21,8 @@ struct Terms {
   double duration_seconds = 10;
   double tolerance = 0.12;
   Index expect_gpus = 0;
+  Index node_gpus = -1;      ///< that NVML must count; -1 not to ask it
+  std::string expect_hosts;  ///< as Slurm writes them
   bool whole_machine = false;
   bool finished = false;  ///< every check ran to its end
   bool closed = false;    ///< the journals hold nothing more
@@ -35,6 +37,8 @@ struct Terms {
     visit("duration_seconds", self.duration_seconds, "s");
     visit("tolerance", self.tolerance, "1");
     visit("expect_gpus", self.expect_gpus, "1");
+    visit("node_gpus", self.node_gpus, "1");
+    visit("expect_hosts", self.expect_hosts);
     visit("whole_machine", self.whole_machine);
     visit("finished", self.finished);
     visit("closed", self.closed);
@@ -86,6 +90,7 @@ struct NodeFacts {
   bool driver_fault = false;  ///< it has a driver, which nothing hides, and yet no GPU
   std::string os_release;
   std::string build;
+  Index nvml_gpus = -1;  ///< all that answer NVML, whoever uses them; -1 if they were not counted
 
   static void fields(auto& self, auto&& visit) {
     visit("host", self.host);
@@ -98,6 +103,7 @@ struct NodeFacts {
     visit("driver_fault", self.driver_fault);
     visit("os_release", self.os_release);
     visit("build", self.build);
+    visit("nvml_gpus", self.nvml_gpus, "1");
   }
 };
 

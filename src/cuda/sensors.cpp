@@ -10,6 +10,7 @@ namespace {
 // From the NVML API Reference. Its handles are pointers, its enumerations ints, and 0 is success.
 using Handle = void*;
 using Wide = unsigned long long;
+constexpr int no_permission = 4;
 constexpr int sm_clock = 1;
 constexpr int die_temperature = 0;
 constexpr int corrected = 0;
@@ -64,6 +65,25 @@ std::unique_ptr<Sensors> Sensors::open(const std::string& uuid) {
   nvml.hears_xids = nvml.call("nvmlEventSetCreate", &nvml.events) &&
                     nvml.call("nvmlDeviceRegisterEvents", nvml.device, xid_events, nvml.events);
   return sensors;
+}
+
+Index Sensors::count_gpus() {
+  std::optional<SharedLibrary> library = SharedLibrary::open({"libnvidia-ml.so.1"});
+  if (!library) return -1;
+  const Nvml nvml{std::move(*library)};
+  const auto start = nvml.library.find<int()>("nvmlInit_v2");
+  const int status = start == nullptr ? no_permission : start();
+  // Behind a driver that does not start, no GPU answers.
+  if (status != 0) return status == no_permission ? -1 : 0;
+  unsigned listed = 0;
+  Index answering = nvml.call("nvmlDeviceGetCount_v2", &listed) ? 0 : -1;
+  for (unsigned index = 0; index < listed; ++index) {
+    // A GPU that has fallen off the bus stays listed, but gives no handle.
+    if (Handle device = nullptr; nvml.call("nvmlDeviceGetHandleByIndex_v2", index, &device))
+      ++answering;
+  }
+  nvml.call("nvmlShutdown");
+  return answering;
 }
 
 Sensors::Sensors(std::unique_ptr<Nvml> nvml) : nvml_(std::move(nvml)) {}

@@ -20,6 +20,9 @@ class Sensors {
  public:
   /// Null if there is no NVML, or it does not know this GPU.
   static std::unique_ptr<Sensors> open(const std::string& uuid);
+  /// The node's GPUs that answer, whatever CUDA_VISIBLE_DEVICES hides, without starting any work on
+  /// them. -1 if there is no NVML, or this process may not use it.
+  static Index count_gpus();
   ~Sensors();
 
   /// Fills in the serial number, the VBIOS and the driver.

@@ -146,6 +146,28 @@ TEST(Judge, ReadsTheSensorsBeforeAndAfter) {
   EXPECT_EQ(after([](Sample& each, Index) { each.pcie_width = 8; }), "slow n0");
 }
 
+TEST(Judge, HoldsTheGpusOfAClassToTheCountOfNvmlWhereThatIsAskedFor) {
+  const auto with = [](Index node_gpus, Index counted) {
+    Evidence evidence = fleet(1);
+    evidence.classes.emplace_back().name = evidence.nodes[0].node_class = "four";
+    evidence.classes[0].gpus = 4;
+    evidence.terms.node_gpus = node_gpus;
+    evidence.nodes[0].nvml_gpus = counted;
+    return joined(findings(evidence), "");
+  };
+  EXPECT_EQ(with(-1, -1), "missing n0");
+  EXPECT_EQ(with(0, 4), "");
+  EXPECT_EQ(with(0, 3), "missing n0");
+  EXPECT_EQ(with(5, 4), "missing n0");
+  EXPECT_EQ(with(0, -1), "incomplete n0");
+}
+
+TEST(Judge, BlamesOnlyTheExpectedHostsThatAreAbsent) {
+  Evidence evidence = fleet(2);
+  evidence.terms.expect_hosts = "n[1-2]";
+  EXPECT_EQ(joined(findings(evidence), ""), "missing n2");
+}
+
 TEST(Judge, BlamesARankThatFellSilentOnlyIfOthersWentOn) {
   const Evidence evidence = fleet(3);
   const auto silent = [&](double time, bool signalled) {

@@ -47,6 +47,22 @@ TEST(SignOff, OnlyALaterRealPassOfTheSameLengthClearsAFailure) {
               Contains(Field(&Standing::history, "wrong in 1.h5, cleared by 2.h5")));
 }
 
+TEST(SignOff, AShortCountOfNvmlIsClearedOnlyByARunThatCountsOrSeesEnough) {
+  const auto counting = [](Index wanted, Index counted) {
+    Evidence evidence = fleet(1);
+    evidence.terms.node_gpus = wanted;
+    evidence.nodes[0].nvml_gpus = counted;
+    return evidence;
+  };
+  const auto after = [&](Index wanted, const Evidence& later) {
+    return open_after({stored(counting(wanted, 0), "1", 10), stored(later, "2", 10)});
+  };
+  EXPECT_THAT(after(2, counting(0, 2)), IsEmpty());
+  EXPECT_THAT(after(1, fleet(1)), IsEmpty());
+  for (const Evidence& later : {counting(0, 1), counting(0, -1), fleet(1)})
+    EXPECT_THAT(after(2, later), ElementsAre("missing n0"));
+}
+
 std::vector<std::string> open_after(const Evidence& failed, const Evidence& later) {
   return open_after({stored(failed, "1", 10), stored(later, "2", 10)});
 }
