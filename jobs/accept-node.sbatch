@@ -1,0 +1,15 @@
+#!/bin/bash
+# Tests one node. `submit` starts such a job for each, so that none waits for the others.
+#
+#   submit --nodelist='gpu[001-064]' accept-node
+#
+#SBATCH --job-name=accept-node --output=%x-%j.out --open-mode=append
+#SBATCH --time=45:00 --signal=B:USR1@120
+#SBATCH --exclusive --mem=0 --no-requeue --nodes=1 --ntasks=1
+
+original() { scontrol show job "${SLURM_JOB_ID:?use submit}" | grep -oPm1 'Command=\K.*?\.sbatch'; }
+# shellcheck source=jobs/lib/acceptance.sh
+. "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/acceptance.sh" || exit 2
+
+expect_gpus 1024 # a lone process drives them all
+accept

@@ -1,0 +1,15 @@
+#!/bin/bash
+# Tests the whole machine in one run: every node of the partition, unless some are named.
+#
+#   submit accept --config site.toml
+#
+#SBATCH --job-name=accept --output=%x-%j.out --open-mode=append
+#SBATCH --time=45:00 --signal=B:USR1@120
+#SBATCH --exclusive --mem=0 --no-requeue
+
+original() { scontrol show job "${SLURM_JOB_ID:?use submit}" | grep -oPm1 'Command=\K.*?\.sbatch'; }
+# shellcheck source=jobs/lib/acceptance.sh
+. "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/acceptance.sh" || exit 2
+
+expect_gpus "$(ranks_per_node)"
+accept

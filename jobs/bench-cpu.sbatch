@@ -1,0 +1,16 @@
+#!/bin/bash
+# Times a product on cores alone.
+#
+#   submit --nodes=4 bench-cpu --size 16384
+#
+#SBATCH --job-name=bench-cpu --output=%x-%j.out --open-mode=append
+#SBATCH --time=30:00 --signal=B:USR1@60
+#SBATCH --exclusive --mem=0
+
+original() { scontrol show job "${SLURM_JOB_ID:?use submit}" | grep -oPm1 'Command=\K.*?\.sbatch'; }
+# shellcheck source=jobs/lib/job.sh
+. "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/job.sh" || exit 2
+
+given -m --config || default --size 8192
+default --backend openmp
+run "$output" bench

@@ -1,0 +1,16 @@
+#!/bin/bash
+# Times a product on GPUs. A rank without one is an error.
+#
+#   submit --nodes=2 bench-gpu --size 65536 --compare
+#
+#SBATCH --job-name=bench-gpu --output=%x-%j.out --open-mode=append
+#SBATCH --time=30:00 --signal=B:USR1@60
+#SBATCH --exclusive --mem=0
+
+original() { scontrol show job "${SLURM_JOB_ID:?use submit}" | grep -oPm1 'Command=\K.*?\.sbatch'; }
+# shellcheck source=jobs/lib/job.sh
+. "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/job.sh" || exit 2
+
+given -m --config || default --size 32768
+default --backend cuda
+run "$output" bench

@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# What the acceptance jobs share.
+
+# shellcheck source=jobs/lib/job.sh
+. "$(dirname "${BASH_SOURCE[0]}")/job.sh"
+
+# These come from `report`, so that they are right even after a step that was killed.
+take --bad-hosts
+lists=(--bad-hosts "${taken:-$stem.bad}")
+take --retest-hosts
+lists+=(--retest-hosts "${taken:-$stem.retest}")
+take --junit
+lists+=(--junit "${taken:-$stem.xml}")
+for list in "${lists[1]}" "${lists[3]}" "${lists[5]}"; do
+  [[ ! -e $list ]] || given --force || refuse "$list exists: give --force to replace it"
+  [[ -w $(dirname -- "$list") ]] || refuse "cannot write $list"
+done
+
+# expect_gpus MOST: or a node whose GPUs do not work would pass on its cores.
+expect_gpus() {
+  local gpus=${SLURM_GPUS_ON_NODE:-${SLURM_GPUS_PER_NODE:-0}}
+  gpus=${gpus##*:}
+  [[ -n $cpu_only || $gpus == 0 ]] || default --expect-gpus $((gpus < $1 ? gpus : $1))
+}
+
+# sign_off FILE...: shows where each node stands, writes the lists, and returns the verdict.
+sign_off() { "$rowgemm" report "$@" "${lists[@]}" --force; }
+
+# One run. Returns its verdict.
+accept() {
+  local verdict
+  default --config "$accept_config"
+  run "$output" accept
+  verdict=$?
+  [[ -n $stored ]] || return $verdict
+  sign_off "$output" >/dev/null
+  return "$(higher $verdict $?)"
+}

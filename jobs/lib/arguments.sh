@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Reads and amends the array `arguments`. rowgemm refuses an option that is given twice.
+
+# take OPTION...: removes the option, under any of its names, and leaves its value in `taken`.
+take() {
+  local kept=() name
+  taken=
+  set -- "$*" "${arguments[@]}"
+  local names=$1
+  while shift && (($#)); do
+    for name in $names; do
+      if [[ $1 == "$name" ]]; then
+        (($# > 1)) || refuse "$name needs a value"
+        taken=$2
+        shift
+      elif [[ $1 == "$name"=* ]]; then
+        taken=${1#*=}
+      elif [[ $name == -? && $1 == "$name"* ]]; then
+        taken=${1:2}
+      else
+        continue
+      fi
+      continue 2
+    done
+    kept+=("$1")
+  done
+  arguments=("${kept[@]}")
+  [[ -n $taken ]]
+}
+
+# given OPTION...
+given() {
+  local word name
+  for word in "${arguments[@]}"; do
+    for name; do
+      [[ $word == "$name" || $word == "$name"=* || ($name == -? && $word == "$name"*) ]] && return
+    done
+  done
+  return 1
+}
+
+# default OPTION VALUE
+default() { given "$1" || arguments+=("$@"); }
+
+# Moves the leading arguments that are no options to the array `files`.
+take_files() {
+  files=()
+  while [[ ${arguments[0]:--} != -* ]]; do
+    files+=("${arguments[0]}")
+    arguments=("${arguments[@]:1}")
+  done
+}

@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# One benchmark on more and more of the job.
+
+# shellcheck source=jobs/lib/job.sh
+. "$(dirname "${BASH_SOURCE[0]}")/job.sh"
+
+# doubling LAST: 1, 2, 4 and so on, then LAST.
+doubling() {
+  local number
+  for ((number = 1; number < $1; number *= 2)); do echo $number; done
+  echo "$1"
+}
+
+# Fills the first node, then adds whole ones. Returns the gravest verdict.
+scale() {
+  local full nodes ranks verdict gravest=$pass
+  full=$(ranks_per_node)
+  for nodes in $(doubling "$SLURM_JOB_NUM_NODES"); do
+    for ranks in $(doubling "$full"); do
+      ((nodes == 1 || ranks == full)) || continue
+      say "step with --nodes=$nodes --ntasks-per-node=$ranks"
+      lay_out "$nodes" "$ranks"
+      run "$stem.$((nodes * ranks)).h5" bench
+      verdict=$?
+      gravest=$(higher "$gravest" $verdict)
+      ((verdict == pass || verdict >= slow)) || return "$gravest"
+    done
+  done
+  return "$gravest"
+}

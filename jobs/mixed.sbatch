@@ -1,0 +1,28 @@
+#!/bin/bash
+# Times one product on GPU nodes and CPU nodes together, or multiplies two files on them. The job
+# is heterogeneous: the options before the colon are for the GPU nodes, and those after it for the
+# CPU nodes.
+#
+#   submit --nodes=1 : --nodes=8 mixed --size 32768
+#   submit --nodes=1 : --nodes=8 mixed a.h5 b.h5
+#
+#SBATCH --job-name=mixed --output=%x-%j.out --open-mode=append
+#SBATCH --time=30:00 --signal=B:USR1@60
+#SBATCH --exclusive --mem=0
+#SBATCH hetjob
+#SBATCH --time=30:00
+#SBATCH --exclusive --mem=0
+
+original() { scontrol show job "${SLURM_JOB_ID:?use submit}" | grep -oPm1 'Command=\K.*?\.sbatch'; }
+# shellcheck source=jobs/lib/job.sh
+. "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/job.sh" || exit 2
+
+layout=(--het-group=0 --cpus-per-task="$(cpus_per_rank 0)"
+  : --het-group=1 --cpus-per-task="$(cpus_per_rank 1)" --export=ALL)
+take_files
+if ((${#files[@]})); then
+  run "$output" multiply "${files[@]}"
+else
+  given -m --config || default --size 32768
+  run "$output" bench
+fi

@@ -1,0 +1,15 @@
+#!/bin/bash
+# Times the same product on 1, 2, 4 and more ranks, up to the whole job.
+#
+#   submit --nodes=16 strong-scaling --size 65536
+#
+#SBATCH --job-name=strong-scaling --output=%x-%j.out --open-mode=append
+#SBATCH --time=1:00:00 --signal=B:USR1@60
+#SBATCH --exclusive --mem=0
+
+original() { scontrol show job "${SLURM_JOB_ID:?use submit}" | grep -oPm1 'Command=\K.*?\.sbatch'; }
+# shellcheck source=jobs/lib/scaling.sh
+. "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/scaling.sh" || exit 2
+
+given -m --config || default --size 32768
+scale

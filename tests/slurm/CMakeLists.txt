@@ -1,0 +1,4 @@
+# One test, because the node checks would take a second cluster's jobs for their own node's.
+add_test(NAME slurm COMMAND ${ROWGEMM_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(slurm PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE ${skipped} LABELS slurm ENVIRONMENT
+  "ROWGEMM=$<TARGET_FILE:rowgemm>;ROWGEMM_FAKE_NVML=$<TARGET_FILE_DIR:fake_nvml>")

@@ -1,0 +1,110 @@
+"""The acceptance jobs, with nodes that fail."""
+
+import os
+import signal
+from pathlib import Path
+
+from cluster import NODES, PROGRAM, SMALL, blamed, call, hosts, script, stored, until
+
+
+def test_a_faulty_node_is_named_and_left_out_of_the_next_job(site):
+    first = site.submit("--cpu", "accept", "--inject", "stuck-bit:rank=1").ends_with(13)
+    assert hosts(first.result()) == NODES and blamed(first.result()) == {("wrong", "node2")}
+    assert first.text("bad") == "node2\n" and '<failure type="wrong"' in first.text("xml")
+    second = site.submit("--cpu", "--exclude=" + first.text("bad").strip(), "accept").ends_with(0)
+    assert hosts(second.result()) == ["node1", "node3"]
+    assert second.file("bad").read_text() == ""
+
+
+def test_a_node_that_is_drained_is_missing_until_a_retest_beside_two_good_ones(site):
+    call("scontrol", "update", "nodename=node2", "state=drain", "reason=repair")
+    first = site.submit("--cpu", "accept").ends_with(11)
+    assert blamed(first.result()) == {("missing", "node2")}
+    call("scontrol", "update", "nodename=node2", "state=resume")
+    again = site.submit("--cpu", "retest", first.file("h5")).ends_with(0)
+    assert hosts(again.result()) == NODES
+    assert f"missing in {first.file('h5')}, cleared by {again.file('h5')}" in again.text()
+    assert "no node to test" in site.refusal("--cpu", "retest", first.file("h5"), again.file("h5"))
+
+
+def test_each_node_has_a_job_and_none_passes_without_its_gpus(site):
+    hidden = script("hidden", f'CUDA_VISIBLE_DEVICES= exec {PROGRAM} "$@"')
+    site.configure(f"rowgemm='{hidden}'")
+    jobs = site.submit_all("--nodelist=node[1-3]", "accept-node")
+    for node, job, code in zip(NODES, jobs, (11, 11, 0), strict=True):
+        assert job.ends_with(code).stem == f"accept-{node}-{job.number}"
+        assert hosts(job.result()) == [node]
+    assert "--expect-gpus expects 2" in jobs[0].text()
+    # A pass on the cores does not bring them back.
+    again = site.submit("--cpu", "--nodelist=node1", "retest", *(job.file("h5") for job in jobs))
+    assert again.ends_with(11).result()["verdict"] == "pass" and again.text("bad") == "node[1-2]\n"
+    assert hosts(again.result()) == ["node1", "node3"]
+
+
+def test_a_cancelled_job_leaves_a_readable_file_and_blames_nobody(site):
+    job = site.submit("--cpu", "accept", "--duration", "10m").await_load()
+    call("scancel", job.number)
+    result = job.ends_with(3).result()
+    assert (job["JobState"], result["verdict"], hosts(result)) == ("CANCELLED", "incomplete", NODES)
+    assert (job.file("bad").read_text(), job.text("retest")) == ("", "node[1-3]\n")
+
+
+def standing(result, host):
+    return {each["result"] for each in result["acceptance"]["standings"] if each["host"] == host}
+
+
+def test_a_soak_outlives_a_node_that_freezes(site, cluster):
+    job = site.submit("--cpu", "soak", "--duration", "4s", "--rounds", 1, "--timeout", "8s")
+    rank = job.await_load("01.h5").rank_on("node3")
+    frozen = [rank, int(call("ps", "-o", "ppid=", "-p", rank)), cluster.daemon_of("node3")]
+    try:
+        for pid in frozen:
+            os.kill(pid, signal.SIGSTOP)
+        until(lambda: "verdict: failed" in job.text())
+        # As Slurm does by itself after SlurmdTimeout.
+        call("scontrol", "update", "nodename=node3", "state=down", "reason=silent")
+        job.ends_with(12)
+    finally:
+        for pid in frozen:
+            os.kill(pid, signal.SIGKILL)
+        cluster.start_daemon("node3")
+    assert "left out from here on: node3" in job.text()
+    assert job.text("bad") == job.text("retest") == "node3\n"
+    assert hosts(job.result("02.h5")) == ["node1", "node2"]
+    result = stored(job.file("01.h5"), job.file("02.h5"))
+    assert blamed(result) == {("failed", "node3")}
+    assert standing(result, "node1") == standing(result, "node2") == {"pass"}
+
+
+def test_a_soak_stores_a_node_that_only_slurm_saw_go(site):
+    body = f'''if [[ $SLURM_STEP_ID == 0 ]]; then
+  [[ $SLURM_PROCID != 0 ]] || scontrol update nodename=node2 state=down reason=gone
+  exit 1
+fi
+exec {PROGRAM} "$@"'''
+    site.configure(f"rowgemm='{script('failing', body)}'")
+    job = site.submit("--cpu", "soak", "--rounds", 2).ends_with(11)
+    assert "lost by Slurm, and left out from here on: node2" in job.text()
+    assert job.text("bad") == "node2\n"
+    assert blamed(job.result("02.h5")) == {("missing", "node2")}
+    assert (hosts(job.result("03.h5")), job.result("03.h5")["verdict"]) == \
+        (["node1", "node3"], "pass")
+
+
+def test_an_attached_soak_drops_a_blamed_first_node_and_splits_the_configured_duration(site):
+    Path("site.toml").write_text(SMALL + '[[class]]\nname = "big"\nhosts = "node1"\ncores = 9999\n'
+                                 '[[class]]\nname = "rest"\n')
+    call(site.jobs / "submit", "--cpu", "--attached", "soak", "--config", "site.toml", "--rounds=2",
+         "-o", "s.h5", code=11)
+    results = [stored(f"s.0{number}.h5") for number in (1, 2)]
+    assert [hosts(each) for each in results] == [NODES, NODES[1:]]
+    assert results[1]["acceptance"]["terms"]["duration_seconds"] == 0.15
+    assert Path("s.bad").read_text() == "node1\n"
+
+
+def test_a_soak_ends_at_a_fault_that_blames_no_node_and_at_a_bad_request(site):
+    job = site.submit("--cpu", "--nodes=2", "soak", "--rounds", 3, "--inject",
+                      "corrupt-message:rank=1").ends_with(13)
+    assert job.file("bad").read_text() == "" and not job.file("02.h5").exists()
+    job = site.submit("--cpu", "--nodes=1", "soak", "--sizes", 3).ends_with(2)
+    assert job.text().count("unknown option") == 1

@@ -1,0 +1,207 @@
+"""The prolog and the health check: installed in Slurm, and by hand under env -i."""
+
+import os
+import re
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from cluster import PROGRAM, SMALL, Job, call, drained, script, until
+
+NVML = f"export LD_LIBRARY_PATH={os.environ.get('ROWGEMM_FAKE_NVML')}"  # which has two GPUs
+LOST = "missing: census: NVML counts 1 GPU on node2, but --node-gpus expects 2"
+
+
+class Syslog:
+    def __init__(self, path):
+        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self.socket.bind(path)
+        self.socket.setblocking(False)
+
+    def take(self):
+        lines = []
+        try:
+            while True:
+                lines.append(self.socket.recv(65536).decode())
+        except BlockingIOError:
+            return "\n".join(lines)
+
+
+@pytest.fixture(scope="module")
+def folder():
+    with tempfile.TemporaryDirectory(prefix="checks") as name:
+        yield Path(name)
+
+
+@pytest.fixture(scope="module")
+def listener(folder):
+    return Syslog(f"{folder}/log")
+
+
+@pytest.fixture
+def syslog(listener):
+    listener.take()
+    return listener
+
+
+@pytest.fixture(scope="module")
+def slurm_conf(installed, folder, listener):
+    installed.always += [f"logger=(logger --socket {folder}/log) check_folder={folder}/state",
+                         f"[[ ! -e {folder}/conf ]] || export SLURM_CONF=$(<{folder}/conf)",
+                         "check_seconds=120 nvidia_smi=true",
+                         # Slurm's own calls of the health check act only where a test wants them.
+                         f"[[ $0 != {folder}/health-check || -e {folder}/on-$node ]] || exit 0"]
+    installed.configure()
+    for name in ("prolog", "health-check"):
+        (folder / name).symlink_to(installed.jobs / name)
+    return [f"Prolog={folder}/prolog", f"HealthCheckProgram={folder}/health-check",
+            "HealthCheckInterval=3"]
+
+
+@pytest.fixture(autouse=True)
+def known_cluster(cluster, folder):
+    (folder / "conf").write_text(os.environ["SLURM_CONF"])
+
+
+def check(site, name, *variables, code=0):
+    return call("env", "-i", "SLURMD_NODENAME=node2", *variables, site.jobs / name, code=code)
+
+
+def spy(load=f'exec {PROGRAM} "$@"'):
+    """A setting for a program that notes what it may use, and runs `load` for all but the count."""
+    body = f'''cd '{Path.cwd()}'
+echo "gpus=${{CUDA_VISIBLE_DEVICES-all}} cpus=$(taskset -cp $$ | sed 's/.* //') $*" >>calls
+[[ $* != *"--only census"* ]] || exec {PROGRAM} "$@"
+{load}'''
+    return f"rowgemm='{script('spy', body)}'"
+
+
+def loads():
+    lines = Path("calls").read_text().splitlines()
+    Path("calls").unlink()
+    assert lines[0].startswith("gpus= ") and "--only census" in lines[0]
+    return lines[1:]
+
+
+def occupy(node, *prefix):
+    words = " ".join(map(str, prefix))
+    job = Job(call("sbatch", "--parsable", f"--nodelist={node}", "--job-name=sleep",
+                   f"--wrap=exec {words} sh -c 'touch started; exec sleep 600'"))
+    until(Path("started").exists)
+    return job
+
+
+def test_the_installed_prolog_tests_the_jobs_gpu_alone_and_logs_what_blames_nobody(site, syslog):
+    site.configure(NVML, "check_gpus=2", spy(f'CUDA_VISIBLE_DEVICES= exec {PROGRAM} "$@"'))
+    given = call("srun", "--nodelist=node2", "--gres=gpu:1", "--quiet", "printenv",
+                 "CUDA_VISIBLE_DEVICES")
+    (load,) = loads()
+    assert re.fullmatch(r"\d", given) and load.startswith(f"gpus={given} ")
+    assert load.endswith("--backend cuda --host-cores off --node-gpus 2 --expect-gpus 1")
+    assert re.search("rowgemm-prolog: node2: not drained: exit 2: .*needs a GPU", syslog.take())
+    call("srun", "--nodelist=node2", "true")
+    assert loads() == [] and drained() == {} and syslog.take() == ""
+
+
+def test_the_installed_prolog_drains_a_node_that_has_lost_a_gpu(site, syslog):
+    site.configure(NVML, "check_gpus=2", "[[ $node == node2 ]] && export FAKE_NVML_LOST=1")
+    call("srun", "--nodelist=node1", "true")
+    call("sbatch", "--nodelist=node2", "--wrap=touch ran")
+    assert list(until(drained)) == ["node2"] and not Path("ran").exists()
+    assert LOST in syslog.take()
+
+
+def test_the_installed_health_check_drains_with_the_finding_as_the_reason(site, folder, syslog):
+    scontrol = script("scontrol", f"echo $1 >>'{Path.cwd()}/asked'; exec scontrol \"$@\"")
+    site.configure(NVML, "check_gpus=2", "export FAKE_NVML_LOST=1", f"scontrol='{scontrol}'")
+    (folder / "on-node2").touch()
+    try:
+        assert until(drained) == {"node2": f"rowgemm: {LOST}"}
+    finally:
+        (folder / "on-node2").unlink()
+    call("flock", folder / "state/node2.health.lock", "true")
+    assert "update" in Path("asked").read_text() and LOST in syslog.take()
+
+
+def test_the_health_check_loads_an_idle_node_and_drains_it_only_for_its_own_fault(site, syslog):
+    site.configure(spy())
+    check(site, "health-check")
+    assert [line.split()[0] for line in loads()] == ["gpus=all"] and syslog.take() == ""
+    site.configure(spy(f'exec {PROGRAM} "$@" --inject nan:rank=0'))
+    check(site, "health-check", code=1)
+    reason = drained()["node2"]
+    assert reason.startswith("rowgemm: wrong: compute: ") and "Replay" not in reason
+    assert "Replay" in syslog.take()
+    call("scontrol", "update", "nodename=node2", "reason=an admin's")
+    check(site, "health-check")
+    assert drained() == {"node2": "an admin's"}
+
+
+@pytest.mark.parametrize("name", ["prolog", "health-check"])
+def test_no_other_failure_drains_and_each_is_logged(site, syslog, name):
+    Path("others.toml").write_text(SMALL + 'expect-hosts = "node1"\n')
+    crash, hang = script("crash", "kill -SEGV $$"), script("hang", "exec sleep 600")
+    cases = {
+        "cannot find the program": ["rowgemm=/absent"],
+        "cannot read absent.toml": ["check_config=absent.toml"],
+        "cannot load the modules": ["modules=(absent)", "module() { false; }"],
+        "not valid bash": ["modules=("],
+        "exit 139": [f"rowgemm='{crash}'"],
+        "ended after 2 s": [f"rowgemm='{hang}' check_seconds=2"],
+        "GPUs cannot be counted": [NVML, "check_gpus=2", "export FAKE_NVML_INIT=4"],
+        "exit 11: missing: census: node1": ["check_config=others.toml"],
+    }
+    refused = ("cannot find the program", "cannot load the modules", "not valid bash")
+    for message, lines in cases.items():
+        Path("mine.sh").write_text("\n".join(lines) + "\n")
+        check(site, name, "ROWGEMM_SITE=mine.sh",
+              code=2 if name == "health-check" and message in refused else 0)
+        assert re.search(f"rowgemm-{name}: node2: .*{message}", syslog.take()), message
+    assert drained() == {}
+
+
+def test_a_driver_that_does_not_start_blames_the_node_and_a_failed_drain_is_logged(site, syslog):
+    site.configure(NVML, "check_gpus=2 scontrol=/absent", "export FAKE_NVML_INIT=9")
+    assert "NVML counts 0 GPUs" in check(site, "prolog", code=1)
+    check(site, "health-check", code=1)
+    assert "cannot drain through /absent" in syslog.take()
+
+
+def test_both_leave_a_jobs_cores_and_gpus_alone(site, syslog):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    occupy("node2", "taskset", "-c", ",".join(map(str, cpus[1:])))
+    in_use = script("smi", "[[ $1 != --id=0 ]] || echo 4711")
+    slow = "echo 'slow: rank 0 on node2: link: too slow'; exit 10"
+    site.configure(NVML, f"check_gpus=2 nvidia_smi='{in_use}'", spy(slow))
+    check(site, "health-check")
+    assert f" cpus={cpus[0]} " in Path("calls").read_text() and loads() == []
+    check(site, "prolog", "CUDA_VISIBLE_DEVICES=0,1")
+    assert [line.split()[:2] for line in loads()] == [["gpus=1", f"cpus={cpus[0]}"]]
+    assert "other jobs may have slowed it" in syslog.take()
+    call("scancel", "--user=root")
+    until(lambda: call("squeue", "-h") == "")
+    until(lambda: "slurmstepd" not in call("ps", "-eo", "stat=,comm=").replace("Z    slurmstepd", ""))
+    check(site, "prolog", "CUDA_VISIBLE_DEVICES=1", code=1)
+
+
+def test_the_prolog_only_counts_beside_a_job_that_may_use_every_core(site, syslog):
+    occupy("node2")
+    site.configure(spy())
+    check(site, "prolog", "CUDA_VISIBLE_DEVICES=1")
+    assert loads() == [] and "only counted" in syslog.take()
+
+
+def test_the_health_check_gives_way_to_a_job(site, folder, syslog):
+    site.configure(spy("echo $$ >pid.new; mv pid.new pid; exec sleep 600"))
+    (folder / "on-node2").touch()
+    try:
+        until(Path("pid").exists)
+    finally:
+        (folder / "on-node2").unlink()
+    load = Path("/proc", Path("pid").read_text().strip())
+    call("srun", "--nodelist=node2", "test", "!", "-e", load)
+    assert drained() == {} and syslog.take() == ""
