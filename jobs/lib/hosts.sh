@@ -1,7 +1,14 @@
 # shellcheck shell=bash
 # Sets of hosts: one to a line, or folded as in gpu[001-064].
 
-unfold() { [[ -z $1 ]] || scontrol show hostnames "$1"; }
+# As for sbatch, a list with a slash in it is the name of a file.
+unfold() {
+  local list=$1
+  [[ $list != */* ]] || list=$(paste -sd, -- "$list") || return
+  [[ -z $list ]] || scontrol show hostnames "$list"
+}
+
+
 fold_hosts() { [[ -z $1 ]] || scontrol show hostlistsorted "$(paste -sd, <<<"$1")"; }
 count() { grep -c . <<<"$1"; }
 

@@ -6,7 +6,9 @@
 
 check=${0##*/}
 logger=(logger)
-say() { "${logger[@]}" --tag "rowgemm-$check" --priority daemon.warning -- "$node: $*"; }
+say() {
+  "${logger[@]}" --stderr --tag "rowgemm-$check" --priority daemon.warning -- "$node: $*"
+}
 
 # Also opens the locks. A health check holds descriptor 8 alone, and prologs share descriptor 9.
 begin() {
@@ -99,4 +101,32 @@ examine() {
 }
 
 # Loads nothing, and so is safe beside any job.
-count_gpus() { examine '' --only census --node-gpus "$check_gpus" --backend openmp --threads 1; }
+count_gpus() {
+  examine '' --only census --node-gpus "$check_gpus" --expect-gpus 0 --backend openmp --threads 1
+}
+
+readonly blamed=99
+
+# supervise FUNCTION: succeeds only if it ends with `blamed`. Whatever else becomes of it, in the
+# site's settings or on a file system that hangs, is logged, and is over within 45 s.
+supervise() {
+  local pid code
+  [[ -t 2 ]] || exec >/dev/null 2>&1 # or Slurm would wait for all that hold its pipes
+  set -m                             # for a process group
+  (set +m && begin && "$1") &
+  pid=$!
+  set +m
+  while kill -0 $pid 2>/dev/null; do
+    if ((SECONDS >= 44)); then
+      kill -KILL -- -$pid
+      say "not drained: the check itself hung"
+      return 1
+    fi
+    sleep 0.1
+  done
+  wait $pid
+  code=$?
+  # 2 is a refusal, which has been logged.
+  ((code == 0 || code == 2 || code == blamed)) || say "not drained: the check itself failed with $code"
+  ((code == blamed))
+}

@@ -84,11 +84,14 @@ void declare_accept(CLI::App& app, Options& options) {
   checks.insert(checks.begin(), "census");
   test.choices("--only", terms.checks, checks, true, "Checks to run (default: all)");
   test.hardware_precisions("Default: fp64,fp32");
-  test.count("--expect-gpus", terms.expect_gpus, 1024, "GPUs that every node must show");
-  test.custom("--node-gpus", "N", "GPUs that NVML must count, hidden ones too; 0 for the class's",
-              [&terms](const std::string& text) {
-                terms.node_gpus = parse_number<Index>("--node-gpus", text, 0, 1024);
-              });
+  const auto gpus = [&](const char* name, Index& value, const char* help) {
+    test.custom(name, "N", help, [name, &value](const std::string& text) {
+      value = parse_number<Index>(name, text, 0, 1024);
+    });
+  };
+  gpus("--expect-gpus", terms.expect_gpus, "GPUs that every node must show");
+  gpus("--node-gpus", terms.node_gpus,
+       "GPUs that NVML must count, hidden ones too; 0: the class's");
   test.custom("--expect-hosts", "LIST", "Hosts that are missing if the run lacks them",
               [&terms](const std::string& text) {
                 terms.expect_hosts = accept::fold_hosts(accept::expand_hosts(text));

@@ -22,10 +22,9 @@ def obstacle():
     for name in ("slurmctld", "slurmd", "sbatch", "munged", "mungekey", "ps", "unshare"):
         if not shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin"):
             return f"{name} is not installed"
-    if os.geteuid() != 0:
-        return "slurmd needs root"
-    if "Open MPI" not in call(PROGRAM, "--version"):
-        return "the cluster is set up for Open MPI"
+    # Debian's Slurm has the PMIx of Debian's Open MPI.
+    if not re.search(r"=> /(usr/)?lib/\S*libmpi\.so", call("ldd", PROGRAM)):
+        return "the program is not built with the system's Open MPI"
     return None
 
 
@@ -104,9 +103,13 @@ class Job:
         return self
 
     def rank_on(self, node):
-        pids = re.findall(r"^(\d+)", call("scontrol", "listpids", self.number, node), re.M)
-        return next(int(pid) for pid in pids
-                    if Path(f"/proc/{pid}/comm").read_text() == "rowgemm\n")
+        """Its process and that of its step's daemon, once they run."""
+        listed = call("scontrol", "listpids", self.number, node, code=None)
+        for pid in re.findall(r"^(\d+)", listed, re.M):
+            words = call("ps", "-o", "comm=,pid=,ppid=", "-p", pid, code=None).split()
+            if words[:1] == ["rowgemm"]:
+                return list(map(int, words[1:]))
+        return None
 
 
 class Site:
@@ -120,7 +123,8 @@ class Site:
         (prefix / "bin").mkdir()
         (prefix / "bin/rowgemm").symlink_to(PROGRAM)
         (prefix / "small.toml").write_text(SMALL)
-        self.always = [f"{kind}_config='{prefix}/small.toml'" for kind in ("accept", "soak", "check")]
+        self.always = [f"{kind}_config='{prefix}/small.toml'"
+                       for kind in ("accept", "soak", "check")]
         self.configure()
 
     def configure(self, *lines):
@@ -160,7 +164,7 @@ class Cluster:
         subprocess.run(["/usr/sbin/slurmd", "-N", node], check=True)
 
     def reset(self):
-        call("scancel", "--user=root")
+        call("scancel", f"--user={os.getuid()}")
         until(lambda: call("squeue", "-h") == "")
         for node in set(call("sinfo", "-hN", "--states=down,drain", "--format=%N").split()):
             call("scontrol", "update", f"nodename={node}", "state=resume", code=None)

@@ -10,7 +10,7 @@ SKIPPED = 77
 def pytest_sessionstart(session):
     reason = obstacle()
     if reason:
-        required = os.environ.get("ROWGEMM_REQUIRE_SLURM")
+        required = os.environ.get("ROWGEMM_NEED_SLURM")
         pytest.exit(f"the Slurm tests cannot run: {reason}", 1 if required else SKIPPED)
     enter_private_network()
     # The tests may themselves run in a job, or for a user of a real cluster.

@@ -55,8 +55,8 @@ def standing(result, host):
 
 def test_a_soak_outlives_a_node_that_freezes(site, cluster):
     job = site.submit("--cpu", "soak", "--duration", "4s", "--rounds", 1, "--timeout", "8s")
-    rank = job.await_load("01.h5").rank_on("node3")
-    frozen = [rank, int(call("ps", "-o", "ppid=", "-p", rank)), cluster.daemon_of("node3")]
+    frozen = [*until(lambda: job.rank_on("node3")), cluster.daemon_of("node3")]
+    job.await_load("01.h5")
     try:
         for pid in frozen:
             os.kill(pid, signal.SIGSTOP)

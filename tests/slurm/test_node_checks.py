@@ -50,7 +50,7 @@ def syslog(listener):
 def slurm_conf(installed, folder, listener):
     installed.always += [f"logger=(logger --socket {folder}/log) check_folder={folder}/state",
                          f"[[ ! -e {folder}/conf ]] || export SLURM_CONF=$(<{folder}/conf)",
-                         "check_seconds=120 nvidia_smi=true",
+                         "nvidia_smi=true",
                          # Slurm's own calls of the health check act only where a test wants them.
                          f"[[ $0 != {folder}/health-check || -e {folder}/on-$node ]] || exit 0"]
     installed.configure()
@@ -66,7 +66,7 @@ def known_cluster(cluster, folder):
 
 
 def check(site, name, *variables, code=0):
-    return call("env", "-i", "SLURMD_NODENAME=node2", *variables, site.jobs / name, code=code)
+    call("env", "-i", "SLURMD_NODENAME=node2", *variables, site.jobs / name, code=code)
 
 
 def spy(load=f'exec {PROGRAM} "$@"'):
@@ -153,18 +153,17 @@ def test_no_other_failure_drains_and_each_is_logged(site, syslog, name):
         "GPUs cannot be counted": [NVML, "check_gpus=2", "export FAKE_NVML_INIT=4"],
         "exit 11: missing: census: node1": ["check_config=others.toml"],
     }
-    refused = ("cannot find the program", "cannot load the modules", "not valid bash")
     for message, lines in cases.items():
         Path("mine.sh").write_text("\n".join(lines) + "\n")
-        check(site, name, "ROWGEMM_SITE=mine.sh",
-              code=2 if name == "health-check" and message in refused else 0)
+        check(site, name, "ROWGEMM_SITE=mine.sh")
         assert re.search(f"rowgemm-{name}: node2: .*{message}", syslog.take()), message
     assert drained() == {}
 
 
 def test_a_driver_that_does_not_start_blames_the_node_and_a_failed_drain_is_logged(site, syslog):
     site.configure(NVML, "check_gpus=2 scontrol=/absent", "export FAKE_NVML_INIT=9")
-    assert "NVML counts 0 GPUs" in check(site, "prolog", code=1)
+    check(site, "prolog", code=1)
+    assert "NVML counts 0 GPUs" in syslog.take()
     check(site, "health-check", code=1)
     assert "cannot drain through /absent" in syslog.take()
 
@@ -173,7 +172,7 @@ def test_both_leave_a_jobs_cores_and_gpus_alone(site, syslog):
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:
         pytest.skip("needs two CPUs")
-    occupy("node2", "taskset", "-c", ",".join(map(str, cpus[1:])))
+    job = occupy("node2", "taskset", "-c", ",".join(map(str, cpus[1:])))
     in_use = script("smi", "[[ $1 != --id=0 ]] || echo 4711")
     slow = "echo 'slow: rank 0 on node2: link: too slow'; exit 10"
     site.configure(NVML, f"check_gpus=2 nvidia_smi='{in_use}'", spy(slow))
@@ -182,10 +181,18 @@ def test_both_leave_a_jobs_cores_and_gpus_alone(site, syslog):
     check(site, "prolog", "CUDA_VISIBLE_DEVICES=0,1")
     assert [line.split()[:2] for line in loads()] == [["gpus=1", f"cpus={cpus[0]}"]]
     assert "other jobs may have slowed it" in syslog.take()
-    call("scancel", "--user=root")
+    call("scancel", job.number)
     until(lambda: call("squeue", "-h") == "")
-    until(lambda: "slurmstepd" not in call("ps", "-eo", "stat=,comm=").replace("Z    slurmstepd", ""))
     check(site, "prolog", "CUDA_VISIBLE_DEVICES=1", code=1)
+
+
+def test_what_was_bought_is_held_to_the_node_and_not_to_the_jobs_part(site, syslog):
+    site.configure(NVML, "check_config=bought.toml")
+    for gpus, code in (2, 0), (3, 1):
+        Path("bought.toml").write_text(f'expect-gpus = 2\n[[class]]\nname = "a"\ngpus = {gpus}\n'
+                                       'floors.gpu-fp64-gflops = 1e9\n')
+        check(site, "prolog", code=code)
+    assert re.fullmatch(".*NVML counts 2 GPUs on node2, but class a expects 3", syslog.take())
 
 
 def test_the_prolog_only_counts_beside_a_job_that_may_use_every_core(site, syslog):
