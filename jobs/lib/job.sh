@@ -21,7 +21,6 @@ stop() {
 }
 trap stop USR1 TERM INT HUP
 
-[[ -n ${SLURM_JOB_ID:-} ]] || refuse "this is a batch script: start it with $jobs/submit"
 read_settings
 find_program
 
@@ -66,9 +65,11 @@ cpus_per_rank() {
 # Where the next step runs. srun does not inherit --cpus-per-task from Slurm 22.05 to 23.02.
 layout=(--cpus-per-task="$(cpus_per_rank)")
 
-# lay_out NODES RANKS_PER_NODE [SRUN_OPTION...]: for a step on part of the job.
+# lay_out NODES RANKS_PER_NODE [SRUN_OPTION...]: for a step on part of the job. Sets `step_ranks`.
 lay_out() {
-  layout=(--cpus-per-task="$(cpus_per_rank)" --nodes="$1" --ntasks=$(($1 * $2))
+  step_ranks=$(($1 * $2))
+  ((step_ranks <= ${SLURM_NTASKS:-step_ranks})) || step_ranks=$SLURM_NTASKS
+  layout=(--cpus-per-task="$(cpus_per_rank)" --nodes="$1" --ntasks="$step_ranks"
     --ntasks-per-node="$2" "${@:3}")
 }
 

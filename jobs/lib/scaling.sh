@@ -18,9 +18,9 @@ scale() {
   for nodes in $(doubling "$SLURM_JOB_NUM_NODES"); do
     for ranks in $(doubling "$full"); do
       ((nodes == 1 || ranks == full)) || continue
-      say "step with --nodes=$nodes --ntasks-per-node=$ranks"
       lay_out "$nodes" "$ranks"
-      run "$stem.$((nodes * ranks)).h5" bench
+      say "step with --nodes=$nodes --ntasks=$step_ranks"
+      run "$stem.$step_ranks.h5" bench
       verdict=$?
       gravest=$(higher "$gravest" $verdict)
       ((verdict == pass || verdict >= slow)) || return "$gravest"

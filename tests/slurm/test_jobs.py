@@ -92,10 +92,10 @@ def test_a_mixed_job_is_one_product_over_both_partitions(site, product):
 
 
 def test_strong_scaling_keeps_the_product(site):
-    job = site.submit("--nodes=2", "strong-scaling", *BENCH).ends_with(0)
-    results = [job.result(f"{ranks}.h5") for ranks in (1, 2, 4)]
+    job = site.submit("--nodes=2", "--ntasks=3", "strong-scaling", *BENCH).ends_with(0)
+    results = [job.result(f"{ranks}.h5") for ranks in (1, 2, 3)]
     assert [hosts(each) for each in results] == \
-        [["node1"], ["node1"] * 2, ["node1"] * 2 + ["node2"] * 2]
+        [["node1"], ["node1"] * 2, ["node1"] * 2 + ["node2"]]
     assert len({each["runs"][0]["checksum"] for each in results}) == 1
 
 
@@ -145,6 +145,8 @@ def test_a_stopped_scaling_job_starts_no_further_step(site):
 def test_a_bad_request_is_refused_before_it_queues(site):
     assert "one word each" in site.refusal("-N", "2", "multiply")
     assert "submit retest" in site.refusal()
+    assert "equal rounds" in call(site.jobs / "submit", "soak", "--help")
+    assert "with submit" in call(site.jobs / "soak.sbatch", code=2)
     assert "earlier results" in site.refusal("retest")
     assert "No such file" in site.refusal("retest", "absent.h5")
     assert "--nodelist" in site.refusal("--nodes=2", "accept-node")
