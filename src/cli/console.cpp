@@ -4,6 +4,7 @@
 
 #include "cli/json.hpp"
 #include "cli/results_text.hpp"
+#include "comm/launcher.hpp"
 #include "core/text.hpp"
 
 namespace rowgemm::cli {
@@ -26,12 +27,13 @@ void Console::text(const std::string& lines) const {
 }
 
 void Console::document(const std::string& json) const {
-  if (speaks_ && json_) print(stdout, json + "\n");
+  if (!speaks_ || !json_) return;
+  comm::let_launcher_read_errors();
+  print(stdout, json + "\n");
 }
 
 void Console::close(const Results& results) const {
   if (!speaks_) return;
-  if (json_) document(to_json(results));
   if (results.verdict == Verdict::invalid || results.verdict == Verdict::error) {
     for (const Finding& finding : results.findings) {
       print(stderr, formatted("rowgemm: {}\n", finding_text(finding)));
@@ -41,6 +43,7 @@ void Console::close(const Results& results) const {
   } else if (!results.findings.empty() || !results.notes.empty()) {
     print(stderr, closing_text(results));
   }
+  if (json_) document(to_json(results));
 }
 
 }  // namespace rowgemm::cli

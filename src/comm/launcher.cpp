@@ -1,6 +1,8 @@
 #include "comm/launcher.hpp"
 
 #include <mpi.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -72,6 +74,16 @@ void let_first_rank_speak() {
   if (launcher_rank() != 0) sleep(1);
 }
 
+void let_launcher_read_errors() {
+  struct stat stream {};
+  if (!under_mpirun() || fstat(STDERR_FILENO, &stream) != 0 || !S_ISFIFO(stream.st_mode)) return;
+  for (int turn = 0; turn < 1000; ++turn) {
+    int unread = 0;
+    if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0) return;
+    usleep(1000);
+  }
+}
+
 std::string mpi_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
   int length = 0;
@@ -93,6 +105,7 @@ Session::Session() {
     // Or Open MPI starts a daemon and looks for ssh, which fails where there is no PATH.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   }
+  setenv("HOME", "/", 0);  // Open MPI 5 does not start without one, and a prolog has none
   int provided = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "MPI_Init_thread");
 }

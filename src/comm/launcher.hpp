@@ -23,6 +23,10 @@ bool under_mpirun();
 /// exits, so all but rank 0 pause while it prints the reason.
 void let_first_rank_speak();
 
+/// Waits, for a second at most, until mpirun has taken what is on standard error. Open MPI 5 reads
+/// long output in pieces, and sends a cut line to whichever stream it reads next.
+void let_launcher_read_errors();
+
 /// The library's name and release. MPI need not have started.
 std::string mpi_version();
 
