@@ -25,15 +25,25 @@ def on_nodes(hosts, *arguments):
     return words[:-1]
 
 
+def outliving_a_rank(words):
+    """The command, with what its launcher needs to let the other ranks notice a loss."""
+    version = subprocess.check_output([MPIRUN, "--version"], text=True)
+    options = (["-disable-auto-cleanup"] if "HYDRA" in version else
+               [] if ") 4." in version else ["--runtime-options", "recoverable"])
+    return [words[0], *options, *words[1:]]
+
+
 def children(pid):
     return [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
             for child in (task / "children").read_text().split()]
 
 
 def pid_of_rank(launcher, rank):
-    mark = f"OMPI_COMM_WORLD_RANK={rank}".encode()
-    return next(pid for pid in children(launcher.pid)
-                if mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"))
+    marks = {f"{name}={rank}".encode() for name in ["OMPI_COMM_WORLD_RANK", "PMI_RANK"]}
+    started = children(launcher.pid)
+    started += [pid for proxy in started for pid in children(proxy)]  # MPICH has one between
+    return next(pid for pid in started
+                if marks & set(Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")))
 
 
 @contextmanager
