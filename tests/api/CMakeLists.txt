@@ -10,3 +10,7 @@ add_test(NAME api_gpu COMMAND ${launch} --gtest_filter=Gpu*)
 set_tests_properties(api api_gpu PROPERTIES TIMEOUT 600
   ENVIRONMENT "${mpi_environment};ROWGEMM_BLAS=$<TARGET_FILE:wrong_blas>")
 set_tests_properties(api_gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE ${skipped})
+
+# tests/install builds the example. This target only lets clang-tidy find its headers.
+add_library(example_source OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/row_blocks.cpp)
+target_link_libraries(example_source PRIVATE rowgemm::rowgemm)

@@ -143,6 +143,29 @@ TEST(Gpu, GivesTheChainForAnySplitAndStride) {
   expect_the_chain_for_any_split<float>(on_gpu);
 }
 
+TEST(Library, OffersEveryPrecision) {
+  // 1 + 2^-9 + 2^-12 keeps all of its bits in fp32, two in tf32 and fp16, and one in bf16.
+  const float a = 1 + 0x1p-9F + 0x1p-12F;
+  const float b = 1;
+  for (const auto& [precision, expected] : std::vector<std::pair<std::string, float>>{
+           {"fp32", a}, {"tf32", 1 + 0x1p-9F}, {"fp16", 1 + 0x1p-9F}, {"bf16", 1}}) {
+    float c = 0;
+    rowgemm::multiply(MPI_COMM_SELF, {&a, 1, 1}, {&b, 1, 1}, {&c, 1, 1}, {.precision = precision});
+    EXPECT_EQ(c, expected) << precision;
+  }
+  const Product<float> narrow({20, 0, 9}, {0, 64, 3}, 33, 1);
+  const std::vector<float> first_row(narrow.a.data, narrow.a.data + narrow.a.columns);
+  narrow.run({.precision = "bf16"});
+  EXPECT_LT(narrow.distance(), 67 * 0x1p-7);
+  EXPECT_TRUE(std::equal(first_row.begin(), first_row.end(), narrow.a.data));
+
+  const Product<double> emulated = small();
+  emulated.run({.precision = "fp64-emulated"});
+  EXPECT_LT(emulated.distance(), 1e-14);
+  expect_refusal(small(), "bf16 needs blocks of float", {.precision = "bf16"});
+  expect_refusal(narrow, "needs blocks of double", {.precision = "fp64-emulated"});
+}
+
 TEST(Library, SendsPanelsBetweenNodes) {
   setenv("SLURMD_NODENAME", rank_in() == 1 ? "one" : "other", 1);
   expect_the_chain_for_any_split<double>({.backend = "serial"});
