@@ -1,14 +1,15 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the scripts that source this use its variables
 # Sourced by run, test and lint: finds what is missing, installs it where that is possible, and builds.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
-# shellcheck disable=SC2034 # the scripts that source this use it
 build_packages=(g++ cmake make libopenmpi-dev openmpi-bin libhdf5-openmpi-dev zlib1g-dev libfmt-dev
   libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libopenblas0-pthread)
-# shellcheck disable=SC2034
+test_packages=(libgtest-dev libgmock-dev python3-h5py python3-matplotlib python3-scipy python3-pytest)
 lint_packages=(git clang-format clang-tidy libomp-dev shellcheck flake8 mypy)
+# Compiles each target as one file, so the names that are local to its sources must all differ.
+unity_build=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 build_needs="a C++20 compiler, CMake 3.25, MPI and HDF5 1.10, and for GPUs the CUDA Toolkit 12 or newer
   (docs/install.md has the details)"
 

@@ -4,7 +4,7 @@ foreach(name ${small_libraries})
   list(APPEND headers ROWGEMM_HEADERS_${name}=${paths})
 endforeach()
 
-# test_from_clone.py and from_tarball build rowgemm again, so only .ci/run runs them.
+# test_from_clone.py and build_from_tarball build rowgemm again, so only .ci/run runs them.
 foreach(topic fetch prefix)
   add_test(NAME install_${topic} COMMAND ${ROWGEMM_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
            ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)
