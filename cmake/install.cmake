@@ -18,9 +18,8 @@ install(FILES cmake/rowgemm-config.cmake ${PROJECT_BINARY_DIR}/rowgemm-config-ve
         DESTINATION ${package})
 
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/rowgemm)
-if(EXISTS ${PROJECT_SOURCE_DIR}/jobs)
-  install(DIRECTORY jobs DESTINATION ${CMAKE_INSTALL_DATADIR}/rowgemm USE_SOURCE_PERMISSIONS)
-endif()
+install(DIRECTORY jobs DESTINATION ${CMAKE_INSTALL_DATADIR}/rowgemm USE_SOURCE_PERMISSIONS
+        PATTERN site.local.sh EXCLUDE) # an upgrade must leave the site's own settings alone
 install(DIRECTORY docs examples TYPE DOC)
 install(FILES README.md TYPE DOC)
 foreach(name ${small_libraries})

@@ -5,10 +5,8 @@ endif()
 
 foreach(entry .ci .clang-format .clang-tidy .flake8 .gitignore CMakeLists.txt README.md configs docs
               environment.yml examples include jobs src tests tools)
-  if(EXISTS ${CPACK_ROWGEMM_SOURCE}/${entry})
-    file(COPY ${CPACK_ROWGEMM_SOURCE}/${entry} DESTINATION ${CMAKE_INSTALL_PREFIX}
-         PATTERN __pycache__ EXCLUDE PATTERN .*_cache EXCLUDE)
-  endif()
+  file(COPY ${CPACK_ROWGEMM_SOURCE}/${entry} DESTINATION ${CMAKE_INSTALL_PREFIX}
+       PATTERN __pycache__ EXCLUDE PATTERN .*_cache EXCLUDE PATTERN site.local.sh EXCLUDE)
 endforeach()
 
 foreach(name ${CPACK_ROWGEMM_LIBRARIES})

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 
 SOURCE = Path(__file__).resolve().parents[2]
+SITE_SETTINGS = SOURCE / "jobs/site.local.sh"
 MPIRUN = os.environ.get("ROWGEMM_MPIRUN", "mpirun")
 
 
@@ -31,7 +32,7 @@ def assert_complete(prefix):
                     "lib*/**/cmake/rowgemm/rowgemm-config.cmake", "share/man/man1/rowgemm.1",
                     "share/bash-completion/completions/rowgemm", "share/modulefiles/rowgemm/*"]:
         assert list(prefix.glob(pattern)), pattern
-    for original in [*SOURCE.glob("configs/*"), *SOURCE.glob("jobs/*")]:
+    for original in {*SOURCE.glob("configs/*"), *SOURCE.glob("jobs/**/*")} - {SITE_SETTINGS}:
         copy = prefix / "share/rowgemm" / original.relative_to(SOURCE)
         assert copy.exists() and os.access(copy, os.X_OK) == os.access(original, os.X_OK), copy
 
