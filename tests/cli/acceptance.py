@@ -25,12 +25,11 @@ def on_nodes(hosts, *arguments):
     return words[:-1]
 
 
-def outliving_a_rank(words):
-    """The command, with what its launcher needs to let the other ranks notice a loss."""
+def options_to_outlive_a_rank():
+    """What this mpirun needs to let the other ranks notice a loss."""
     version = subprocess.check_output([MPIRUN, "--version"], text=True)
-    options = (["-disable-auto-cleanup"] if "HYDRA" in version else
-               [] if ") 4." in version else ["--runtime-options", "recoverable"])
-    return [words[0], *options, *words[1:]]
+    return (["-disable-auto-cleanup"] if "HYDRA" in version else
+            [] if ") 4." in version else ["--runtime-options", "recoverable"])
 
 
 def children(pid):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from acceptance import (NO_GPU, SMALL, has_measured, named, on_nodes, outliving_a_rank,
+from acceptance import (NO_GPU, SMALL, has_measured, named, on_nodes, options_to_outlive_a_rank,
                         pid_of_rank, running)
 from program import command, launch, random_matrix, run, run_json, save
 
@@ -83,9 +83,10 @@ def test_when_rank_0_is_stopped_from_outside_another_stores_the_verdict():
 def test_report_names_a_rank_that_crashed(rank):
     words = command(*SMALL, "--timeout", "10s", "--inject", f"crash:rank={rank}", "-o", "out.h5",
                     ranks=4)
-    done = subprocess.run(outliving_a_rank(words), env={**os.environ, **NO_GPU}, timeout=120,
+    words[1:1] = options_to_outlive_a_rank()
+    done = subprocess.run(words, env={**os.environ, **NO_GPU}, timeout=120,
                           stdin=subprocess.DEVNULL, capture_output=True)
-    assert done.returncode != 0 or "recoverable" in done.args
+    assert done.returncode != 0 or "recoverable" in words
     result = run_json("report", "out.h5", code=12)
     assert named(result) == {rank} and "silent" in result["findings"][0]["message"]
 
