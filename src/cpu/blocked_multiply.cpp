@@ -23,12 +23,26 @@ Index thread_bytes(CacheBudget budget) {
   return padded(budget.b_bytes) + largest_strip_bytes;
 }
 
+/// Cells are fixed, so all wait for the slowest core. On 16 virtual cores that costs up to 18% even
+/// at 512, and so they are for what a team does badly.
+template <class T>
+bool suits_cells(const PackedProduct<T>& product, int threads, CacheBudget budget) {
+  const View c = product.c;
+  // A slab of A would be packed to be read only once, or a few times.
+  if (c.columns <= 4 * product.kernel.columns) return true;
+  if (threads == 1) return c.rows * c.row_bytes() <= budget.cell_bytes;
+  // Some of a team would find no block of their own, and none worth joining.
+  return c.rows <= 2 * rows_worth_joining && product.blocks(c.columns) < threads;
+}
+
 }  // namespace
 
-CacheBudget host_cache_budget() {
+CacheBudget host_cache_budget(bool one_thread) {
   const Index l2_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
   // At most half of L2: A and C pass through it too, and a sibling thread may share it.
-  return {12 * mib, std::clamp(l2_bytes / 2, 256 * kib, 768 * kib), Index{384} * 384};
+  const Index b_bytes = std::clamp(l2_bytes / 2, 256 * kib, one_thread ? mib : 768 * kib);
+  // B is packed again for each slab of A, and this one holds 4096 rows.
+  return {13 * mib, b_bytes, std::min(16 * b_bytes, 8 * mib)};
 }
 
 BlockedMultiply::BlockedMultiply(const InstructionSet& kernels, int threads, CacheBudget budget)
@@ -46,9 +60,7 @@ void BlockedMultiply::run(PackedProduct<T>& product) {
     return reinterpret_cast<T*>(workspace_.data() + padded(budget_.a_bytes) +
                                 omp_get_thread_num() * thread_bytes(budget_) + offset);
   };
-  // With so few columns, a slab of A would be packed only to be read once.
-  const bool thin = c.columns <= 4 * product.kernel.columns;
-  if (thin || c.rows * c.columns <= threads * budget_.cell_entries) {
+  if (suits_cells(product, threads, budget_)) {
     const CellGrid grid = choose_grid(product, threads);
 #pragma omp parallel num_threads(threads)
     {

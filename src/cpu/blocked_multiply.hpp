@@ -8,12 +8,12 @@ namespace rowgemm::cpu {
 
 /// How much of each operand is packed at once.
 struct CacheBudget {
-  Index a_bytes;       ///< shared by all threads, and read from L3 or memory
-  Index b_bytes;       ///< each thread's own, which must stay in its L2
-  Index cell_entries;  ///< up to this much of C for each thread, they do not share A
+  Index a_bytes;     ///< shared by all threads, and read from L3 or memory
+  Index b_bytes;     ///< each thread's own, which must stay in its L2
+  Index cell_bytes;  ///< up to this much of C, a lone thread packs A a strip at a time
 };
 
-CacheBudget host_cache_budget();
+CacheBudget host_cache_budget(bool one_thread = false);
 
 template <class T>
 class PackedProduct;

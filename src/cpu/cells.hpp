@@ -1,6 +1,6 @@
 #pragma once
 
-// How threads share a small or thin product. C is cut into a grid, and each thread takes one cell
+// How threads share a tiny or thin product. C is cut into a grid, and each thread takes one cell
 // through all of k. It packs each strip just before it needs it, so no thread waits for another.
 
 #include <omp.h>

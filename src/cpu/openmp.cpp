@@ -8,7 +8,7 @@ namespace {
 class OpenMp final : public HostBackend {
  public:
   OpenMp(const InstructionSet& kernels, int threads)
-      : name_(kernels.name), multiply_(kernels, threads, host_cache_budget()) {}
+      : name_(kernels.name), multiply_(kernels, threads, host_cache_budget(threads == 1)) {}
 
   std::string kernel_name(Precision /*precision*/) const override { return name_; }
   bool exact(Precision /*precision*/) const override { return true; }

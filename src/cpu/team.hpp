@@ -1,6 +1,6 @@
 #pragma once
 
-// How threads share a large product. For each layer they pack a slab of A's rows together. Then
+// How threads share most products. For each layer they pack a slab of A's rows together. Then
 // they claim blocks, and the strips of a block one by one. When no block is left they join the one
 // with the most strips to go, so a slow core, or one that is serving MPI, holds nobody up.
 
@@ -11,6 +11,9 @@
 #include "cpu/packed_product.hpp"
 
 namespace rowgemm::cpu {
+
+/// Packing a block again costs about as much as multiplying this many rows by it.
+constexpr Index rows_worth_joining = 96;
 
 template <class T>
 class Team {
@@ -46,8 +49,6 @@ class Team {
 
  private:
   static constexpr Index element = sizeof(T);
-  /// Packing a block again costs about as much as multiplying this many rows by it.
-  static constexpr Index rows_worth_joining = 96;
 
   struct alignas(64) Counter {
     std::atomic<Index> next = 0;

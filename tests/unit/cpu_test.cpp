@@ -29,9 +29,8 @@ TEST(CpuKernels, GiveTheBitsOfTheFmaLoopOnAnyThreadsAndCaches) {
       const HostMatrix b = generated(shape.k, shape.n, precision, Operand::b);
       const HostMatrix expected = fma_loop(a.view(), b.view());
       for (const cpu::InstructionSet* kernels : cpu::instruction_sets()) {
-        for (const auto& [threads, budget] :
-             {std::pair(1, cpu::host_cache_budget()), std::pair(3, shared_slabs),
-              std::pair(4, own_cells)}) {
+        for (const auto& [threads, budget] : {std::pair(1, own_cells), std::pair(3, shared_slabs),
+                                              std::pair(4, cpu::host_cache_budget())}) {
           const HostMatrix c = poisoned(shape.m, shape.n, precision);
           cpu::BlockedMultiply multiply(*kernels, threads, budget);
           multiply(a.view(), b.view(), c.view(), false, keep_going);
@@ -132,7 +131,7 @@ TEST(CpuKernels, AgreeOnChecksums) {
 TEST(CpuKernels, GiveEveryThreadACellOfASmallOrThinProduct) {
   const Poll poll = keep_going;
   for (const cpu::InstructionSet* kernels : cpu::instruction_sets()) {
-    for (const Shape shape : {Shape{512, 512, 512}, Shape{3, 1024, 9000}, Shape{9000, 3, 500}}) {
+    for (const Shape shape : {Shape{128, 128, 4000}, Shape{3, 1024, 9000}, Shape{9000, 3, 500}}) {
       const cpu::PackedProduct<double> product(
           kernels->fp64, 512 * kib, {nullptr, shape.m, shape.k}, {nullptr, shape.k, shape.n},
           {nullptr, shape.m, shape.n}, false, poll);
