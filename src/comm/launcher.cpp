@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -89,7 +90,10 @@ std::string mpi_version() {
   int length = 0;
   check(MPI_Get_library_version(text.data(), &length), "MPI_Get_library_version");
   std::string version = text.data();
-  std::erase(version, '\t');
+  // MPICH lines its fields up with tabs or spaces.
+  std::replace(version.begin(), version.end(), '\t', ' ');
+  const auto both_spaces = [](char one, char next) { return one == ' ' && next == ' '; };
+  version.erase(std::unique(version.begin(), version.end(), both_spaces), version.end());
   return version.substr(0, version.find_first_of(",\n"));
 }
 

@@ -25,11 +25,10 @@ def on_nodes(hosts, *arguments):
     return words[:-1]
 
 
-def options_to_outlive_a_rank():
-    """What this mpirun needs to let the other ranks notice a loss."""
+def launcher():
+    """Of these three, only the first lets the other ranks live for a while after it loses one."""
     version = subprocess.check_output([MPIRUN, "--version"], text=True)
-    return (["-disable-auto-cleanup"] if "HYDRA" in version else
-            [] if ") 4." in version else ["--runtime-options", "recoverable"])
+    return "MPICH" if "HYDRA" in version else "Open MPI 4" if ") 4." in version else "Open MPI 5"
 
 
 def children(pid):
@@ -37,9 +36,9 @@ def children(pid):
             for child in (task / "children").read_text().split()]
 
 
-def pid_of_rank(launcher, rank):
+def pid_of_rank(job, rank):
     marks = {f"{name}={rank}".encode() for name in ["OMPI_COMM_WORLD_RANK", "PMI_RANK"]}
-    started = children(launcher.pid)
+    started = children(job.pid)
     started += [pid for proxy in started for pid in children(proxy)]  # MPICH has one between
     return next(pid for pid in started
                 if marks & set(Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")))

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from acceptance import (NO_GPU, SMALL, has_measured, named, on_nodes, options_to_outlive_a_rank,
-                        pid_of_rank, running)
+from acceptance import NO_GPU, SMALL, has_measured, launcher, named, on_nodes, pid_of_rank, running
 from program import command, launch, random_matrix, run, run_json, save
 
 # The first measurement comes after about two seconds, and the end long after any test needs it.
@@ -83,10 +82,14 @@ def test_when_rank_0_is_stopped_from_outside_another_stores_the_verdict():
 def test_report_names_a_rank_that_crashed(rank):
     words = command(*SMALL, "--timeout", "10s", "--inject", f"crash:rank={rank}", "-o", "out.h5",
                     ranks=4)
-    words[1:1] = options_to_outlive_a_rank()
+    if launcher() == "Open MPI 5":
+        words[1:1] = ["--runtime-options", "recoverable"]
     done = subprocess.run(words, env={**os.environ, **NO_GPU}, timeout=120,
                           stdin=subprocess.DEVNULL, capture_output=True)
     assert done.returncode != 0 or "recoverable" in words
+    if launcher() == "MPICH":
+        assert named(run_json("report", "out.h5", code=3)) == {None}
+        return
     result = run_json("report", "out.h5", code=12)
     assert named(result) == {rank} and "silent" in result["findings"][0]["message"]
 

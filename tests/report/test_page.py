@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import widen
-from acceptance import NO_GPU, SMALL, on_nodes, options_to_outlive_a_rank
+from acceptance import NO_GPU, SMALL, launcher, on_nodes
 from program import run, run_json
 from rowgemm_report.text import fold_hosts, rate_text
 from tool import page, tables
@@ -58,7 +58,7 @@ def test_a_killed_run_is_rebuilt_from_its_journals():
                    env={**os.environ, **NO_GPU}, capture_output=True, timeout=300)
     with h5py.File("a.h5") as file:
         assert file.attrs["verdict"] == "incomplete"
-    if options_to_outlive_a_rank():
+    if launcher() != "Open MPI 4":
         assert "its journals end together" in page("a.h5", code=3).text("findings")
         return
     made = page("a.h5", code=12)
