@@ -24,6 +24,7 @@ set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 set(skipped 77)
 
 add_subdirectory(unit)
+add_subdirectory(emulation)
 add_subdirectory(input)
 add_subdirectory(accept)
 add_subdirectory(mpi)

@@ -1,0 +1,52 @@
+#pragma once
+
+// Chooses how many moduli some rows of a product need to be as accurate as native FP64.
+
+#include <span>
+#include <string_view>
+
+#include "core/shape.hpp"
+#include "emulation/survey.hpp"
+
+namespace rowgemm::emulation {
+
+/// Of a strip of A's rows and a panel of B's columns.
+struct Survey {
+  Index depth = 0;
+  Profile a;
+  Profile b;
+  std::span<const Sample> samples;
+  double measured_overlap = 0;  ///< no entry's overlap is less; 0 if that was not measured
+};
+
+struct Choice {
+  int moduli = 0;  ///< 0: native fp64
+  std::string_view reason;
+};
+
+namespace reasons {
+
+constexpr std::string_view exact = "the operands fit exactly";
+constexpr std::string_view typical = "to match native's typical error";
+constexpr std::string_view largest = "to match native's largest error";
+constexpr std::string_view bound = "to keep native's error bound";
+constexpr std::string_view not_finite = "the data holds NaN or infinity";
+constexpr std::string_view extreme = "the data has extreme exponents";
+constexpr std::string_view uneven = "the data is too sparse or too widely spread";
+constexpr std::string_view slower = "the moduli that the data needs would be slower";
+constexpr std::string_view small = "too small or too shallow to gain";
+constexpr std::string_view unmeasured = "too small to repay a closer look at uneven data";
+constexpr std::string_view memory = "too little GPU memory";
+
+}  // namespace reasons
+
+/// No entry of |A|·|B| is less than this times the norms of its row and column, by geometry alone.
+double assured_overlap(const Profile& a, const Profile& b);
+
+/// The fewest moduli that are accurate enough, unless that is more than `affordable`.
+Choice choose(const Survey& survey, int affordable);
+
+/// Whether to measure the overlap, which costs a small product, before choosing.
+bool worth_measuring(const Survey& survey, int affordable);
+
+}  // namespace rowgemm::emulation
