@@ -25,6 +25,7 @@ set(skipped 77)
 
 add_subdirectory(unit)
 add_subdirectory(emulation)
+add_subdirectory(cuda)
 add_subdirectory(input)
 add_subdirectory(accept)
 add_subdirectory(mpi)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the figures of docs/performance.md, each beside its peer, and prints them as Markdown.
+"""Measures the figures of docs/performance.md and docs/emulation.md, and prints them as Markdown.
 
 The programs are taken from build/, or else from PATH. `cmake --build build --target peers` builds
 the peers. `files` and `out-of-core` need h5py, and `files` PyTorch too.
@@ -57,14 +57,76 @@ def tera(gflops: float) -> str:
     return f"{gflops / 1e3:.1f}"
 
 
+def sustained(shape: str, options: str) -> Any:
+    """Beside cuBLAS. The sides take turns of 3 s, of which the last two count."""
+    sides = shape.split("×")
+    m, n, k = sides if len(sides) == 3 else sides * 3
+    return rowgemm(f"bench -m {m} -n {n} -k {k} --backend cuda --resident --compare {options}")
+
+
+def draw(side: Any) -> str:
+    return "{clock_mhz:.0f}, {power_watts:.0f}".format(**side["draw"]) if side.get("draw") else ""
+
+
 def gpu_kernels() -> None:
-    heading("precision", "size", "kernel", "TFLOP/s", "cuBLAS", "ratio")
-    common = "--precision fp64,fp32 --backend cuda --resident --compare --repeat"
-    for arguments in (f"--size 4096,8191,8192 {common} 2",
-                      f"--size 8192 --gpu-kernel portable {common} 1"):
-        for run in rowgemm(f"bench {arguments}")["runs"]:
-            row(run["precision"], run["n"], run["ranks"][0]["kernel"], tera(run["gflops"]),
-                tera(run["peer"]["gflops"]), f"{run['peer']['ratio']:.3f}")
+    shapes = ["2048", "4096", "8191", "8192", "16384", "2048×16384×16384", "16384×16384×1024"]
+    # A Hopper multiprocessor's dense FLOP per clock.
+    peaks = {"fp64": 256, "fp32": 256, "tf32": 2048, "bf16": 4096, "fp16": 4096}
+    found = [sustained(shape, f"--precision {','.join(peaks)} --repeat 1") for shape in shapes]
+    gpu = found[0]["gpus"][0]
+    heading("precision", "m×n×k", "TFLOP/s", "cuBLAS", "ratio", "MHz, W", "cuBLAS's", "of peak",
+            "of peak at that clock")
+    ratios: dict[str, list[float]] = {}
+    for index, (precision, peak) in enumerate(peaks.items()):
+        for shape, results in zip(shapes, found):
+            run = results["runs"][index]
+            ratios.setdefault(precision, []).append(run["peer"]["ratio"])
+            shares = [f"{1e3 * run['gflops'] / (peak * gpu['multiprocessors'] * clock):.0%}"
+                      if gpu["compute_capability"] == "9.0" else ""
+                      for clock in (gpu["clock_mhz"], (run.get("draw") or gpu)["clock_mhz"])]
+            row(precision, shape, tera(run["gflops"]), tera(run["peer"]["gflops"]),
+                f"{run['peer']['ratio']:.3f}", draw(run), draw(run["peer"]), *shares)
+    heading("precision", "geometric mean", "worst shape")
+    for precision, own in ratios.items():
+        row(precision, f"{statistics.geometric_mean(own):.3f}", f"{min(own):.3f}")
+
+
+def other_kernels() -> None:
+    """Shapes that need smaller tiles, and the kernels of other GPUs, in turns of 0.6 s."""
+    precisions = ["fp64", "fp32", "tf32", "bf16"]
+    print("\nTFLOP/s, and the ratio to cuBLAS")
+    heading("kernels", "m×n×k", *precisions)
+    for kernel, shape in (("tuned", "1024"), ("tuned", "64×16384×8192"), ("tuned", "16384×64×8192"),
+                          ("sm80", "8192")):
+        runs = sustained(shape, f"--precision {','.join(precisions)} --gpu-kernel {kernel} "
+                         "--repeat 1 --sustain 0.6s")["runs"]
+        row(kernel, shape, *(f"{tera(run['gflops'])}, {run['peer']['ratio']:.2f}" for run in runs))
+
+
+def moduli(run: Any) -> str:
+    return ", ".join(f"{route['moduli'] or 'native'} ({route['share']:.0%})"
+                     for route in run["routes"])
+
+
+def emulation() -> None:
+    heading("size", "kernel", "moduli", "emulated TFLOP/s", "cuBLAS DGEMM", "ratio", "MHz, W")
+    for size, kernel in (("8192", "tuned"), ("16384", "tuned"), ("16384", "sm80")):
+        options = f"--precision fp64-emulated --gpu-kernel {kernel} --repeat 1"
+        [run] = sustained(size, options)["runs"]
+        row(size, run["ranks"][0]["kernel"], moduli(run), tera(run["gflops"]),
+            tera(run["peer"]["gflops"]), f"{run['peer']['ratio']:.2f}", draw(run))
+    heading("host to host at 32768", "moduli", "emulated TFLOP/s", "our native", "ratio")
+    for cap in ("", "--device-memory 4GiB"):
+        native, run = rowgemm("bench --size 32768 --precision fp64,fp64-emulated --backend cuda "
+                              f"--repeat 2 {cap}")["runs"]
+        row(f"pinned {cap}", moduli(run), tera(run["gflops"]), tera(native["gflops"]),
+            f"{run['gflops'] / native['gflops']:.2f}")
+
+
+def fallback() -> None:
+    heading("size", "data", "why it ran natively", "time over fp64's, resident", "host to host")
+    for size in ("6144", "8192", "10240", "16384"):
+        print(output_of(["peer_fallback", size, "0.5"]), end="", flush=True)
 
 
 def cpu_kernels() -> None:
@@ -204,8 +266,9 @@ def out_of_core() -> None:
 
 
 def main() -> None:
-    tables: list[Callable[[], None]] = [gpu_kernels, cpu_kernels, pipeline, files, mixed, uneven,
-                                        cpu_ranks, memory, out_of_core]
+    tables: list[Callable[[], None]] = [
+        gpu_kernels, other_kernels, emulation, fallback, cpu_kernels, pipeline, files, mixed,
+        uneven, cpu_ranks, memory, out_of_core]
     by_name = {table.__name__.replace("_", "-"): table for table in tables}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=by_name)

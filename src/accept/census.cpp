@@ -152,6 +152,7 @@ class Census {
     try {
       device = cuda::make_device(gpu, kernel);
       free = device->free_bytes();
+      facts.note = device->note();
     } catch (const Error& error) {
       failure = error;
       device.reset();

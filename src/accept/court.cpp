@@ -23,6 +23,7 @@ std::string kernel_option(const DeviceFacts& device) {
     return device.group.find(formatted(" {}, ", kernel)) != std::string::npos;
   };
   for (const auto& [kernel, name] : {std::pair{cuda::KernelChoice::portable, "portable"},
+                                     std::pair{cuda::KernelChoice::sm80, "sm80"},
                                      std::pair{cuda::KernelChoice::textbook, "textbook"}}) {
     if (device.gpu && has(formatted("kernel {}", static_cast<int>(kernel))))
       return formatted(" --gpu-kernel {}", name);

@@ -129,6 +129,7 @@ void judge_census(Court& court) {
   std::map<std::string, Gpus> gpus;
   for (const DeviceFacts& device : court.evidence.devices) {
     if (device.gpu) gpus[device.host].push_back(&device);
+    if (!device.note.empty()) court.note(formatted("{}: {}", device.id, device.note), device.host);
   }
   for (const NodeFacts& node : court.evidence.nodes) judge_node(court, node, gpus[node.host]);
   if (court.evidence.classes.empty())

@@ -133,8 +133,9 @@ class Declarer {
           "Threads per rank (default: its share of the cores in its mask)");
     command_.add_flag("--share-gpus", options_.placement.share_gpus,
                       "Let ranks share a GPU, and not fall back to the CPU");
-    choice("--gpu-kernel", options_.gpu_kernel, {"tuned", "portable", "textbook"},
-           "tuned (the default) is the portable kernel where there is none for the GPU");
+    choice("--gpu-kernel", options_.gpu_kernel, {"tuned", "sm80", "portable", "textbook"},
+           "tuned (the default) is the best for the GPU; sm80 is what Ampere runs, and portable "
+           "uses no tensor cores");
     choice("--cpu-kernel", options_.placement.cpu_kernel,
            {"auto", "avx512", "avx2", "neon", "portable"},
            "auto (the default) is the widest that the CPU can run");
@@ -143,6 +144,8 @@ class Declarer {
   void cutting(bool several, const std::string& default_precision) {
     choices("--precision", options_.precisions, precision_names(), several,
             "Default: " + default_precision);
+    command_.add_flag("--always-emulate", options_.placement.always_emulate,
+                      "In fp64-emulated, emulate even where native fp64 would be faster");
     command_
         .add_option("--balance", options_.balance,
                     "Deal rows by measured speed (auto, the default), equally, or by weights")

@@ -47,6 +47,7 @@ cluster::PlacementOptions placement_options(const Options& options, const std::s
   const std::string& kernel = backend == "textbook" ? backend : options.gpu_kernel;
   placement.backend = backend == "textbook" ? "cuda" : backend;
   placement.gpu_kernel = kernel == "textbook"   ? cuda::KernelChoice::textbook
+                         : kernel == "sm80"     ? cuda::KernelChoice::sm80
                          : kernel == "portable" ? cuda::KernelChoice::portable
                                                 : cuda::KernelChoice::tuned;
   return placement;

@@ -143,6 +143,10 @@ std::string run_text(const Run& run) {
                                run.passes > 1 ? formatted(", in {} passes", run.passes) : "");
   text += shares_text(run);
   text += formatted("  rate      {}: {}\n", run_rate_text(run), timed_text(run));
+  if (run.draw) {
+    text += formatted("  GPU       {:.0f} MHz and {:.0f} W\n", run.draw->clock_mhz,
+                      run.draw->power_watts);
+  }
   if (!run.routes.empty())
     text += formatted("  routes    {}\n", routes_text(run, "\n            "));
   if (run.peer) {

@@ -37,7 +37,7 @@ SpeedTrial::SpeedTrial(Backend& backend, Shape product, Precision precision, Ind
     shape_ = {divide_up(shape_.m, 2), divide_up(shape_.n, 2), divide_up(shape_.k, 2)};
   }
   const auto [m, n, k] = shape_;
-  product_ = backend.resident(shape_, precision);
+  product_ = backend.resident(shape_, precision, spare_bytes);
   const HostMatrix values(std::max(m, n), k, precision);
   Generator(0, Operand::a).read({{0, values.view().rows}, {0, k}}, values.view());
   product_->load_a(values.reshaped(m, k));

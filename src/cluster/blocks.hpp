@@ -32,6 +32,7 @@ struct Attempt {
   bool store = false;            ///< whether the sinks get it
   PhaseSeconds seconds;
   std::uint64_t checksum = 0;  ///< of this rank's rows
+  std::vector<Draw> draws;     ///< readings of its GPU, where a rate was sustained
 };
 
 /// This rank's blocks of A, B and C in host memory, one pass at a time. `load` and `retire` are

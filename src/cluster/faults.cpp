@@ -29,6 +29,7 @@ class FaultyBackend final : public Backend {
     return sound_->kernel_name(precision);
   }
   bool exact(Precision precision) const override { return sound_->exact(precision); }
+  std::string note() const override { return sound_->note(); }
   bool wants_whole_depth() const override { return sound_->wants_whole_depth(); }
   Index free_device_bytes() const override { return sound_->free_device_bytes(); }
   Index host_workspace_bytes() const override { return sound_->host_workspace_bytes(); }
@@ -52,8 +53,10 @@ class FaultyBackend final : public Backend {
     return busy;
   }
 
-  std::unique_ptr<Resident> resident(Shape shape, Precision precision) override {
-    return std::make_unique<FaultyResident>(*this, sound_->resident(shape, precision));
+  std::unique_ptr<Resident> resident(Shape shape, Precision precision,
+                                     Index device_bytes) override {
+    return std::make_unique<FaultyResident>(*this,
+                                            sound_->resident(shape, precision, device_bytes));
   }
 
  private:

@@ -34,7 +34,8 @@ class Method {
 std::unique_ptr<Method> host_to_host(const Workbench& bench);
 
 /// The kernel alone, again and again for `sustain_seconds`, of which the last two thirds count.
-/// Collective: it puts the operands on `backend`'s device.
-std::unique_ptr<Method> resident(const Workbench& bench, Backend& backend, double sustain_seconds);
+/// Collective: it puts the operands on `backend`'s device, and reads the sensors of `gpu`.
+std::unique_ptr<Method> resident(const Workbench& bench, Backend& backend, double sustain_seconds,
+                                 const std::optional<GpuInfo>& gpu);
 
 }  // namespace rowgemm::cluster

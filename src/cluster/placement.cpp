@@ -194,7 +194,10 @@ void take_threads(const Placement& placement) {
 std::unique_ptr<Backend> make_backend(const Placement& placement) {
   const std::string& name = placement.self.backend;
   if (is_vendors(name)) return make_peer(placement);
-  if (placement.gpu) return cuda::make_backend(*placement.gpu, placement.options.gpu_kernel);
+  if (placement.gpu) {
+    return cuda::make_backend(*placement.gpu, placement.options.gpu_kernel,
+                              placement.options.always_emulate);
+  }
   if (name == "serial") return cpu::make_serial_backend();
   return cpu::make_openmp_backend(cpu::instruction_set(placement.options.cpu_kernel),
                                   static_cast<int>(placement.self.threads));

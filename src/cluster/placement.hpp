@@ -17,6 +17,7 @@ namespace rowgemm::cluster {
 struct PlacementOptions {
   std::string backend = "auto";  ///< or cuda, cublas, openmp, serial, blas
   cuda::KernelChoice gpu_kernel = cuda::KernelChoice::tuned;
+  bool always_emulate = false;  ///< even where native fp64 would be faster
   std::string cpu_kernel = "auto";
   Index threads = 0;  ///< 0 for OMP_NUM_THREADS, or else the rank's share of its mask
   bool share_gpus = false;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cluster/balance.hpp"
+#include "cluster/draw_meter.hpp"
 #include "cluster/routes.hpp"
 #include "core/checksum.hpp"
 #include "core/text.hpp"
@@ -57,8 +58,9 @@ class ProductRunner {
     const Workbench bench{world_, plan_, blocks_, stream_, worker_.device_bytes};
     const std::vector<std::unique_ptr<Pinned>> pins = pin();
     const std::unique_ptr<Method> method =
-        options_.resident ? resident(bench, *worker_.backend, options_.sustain_seconds)
-                          : host_to_host(bench);
+        options_.resident
+            ? resident(bench, *worker_.backend, options_.sustain_seconds, worker_.placement.gpu)
+            : host_to_host(bench);
     const Index repeats = std::max<Index>(options_.repeats, options_.verify == "full" ? 2 : 1);
     const auto attempts = static_cast<double>(repeats * std::ssize(contenders_));
     double done = 0;
@@ -139,6 +141,7 @@ class ProductRunner {
     for (const double seconds : world_.gather(worker_.placement.startup_seconds)) {
       run.startup_seconds = std::max(run.startup_seconds, seconds);
     }
+    run.draw = mean_draw(ours);
     run.verification = verification(ours);
     run.ranks = world_.gather(share());
     run.backend = names_of_workers(worker_.placement.self.backend);
@@ -148,6 +151,7 @@ class ProductRunner {
       peer.seconds = record_times(contenders_.back(), "peer_", run.timings);
       peer.gflops = plan_.shape.flops() / peer.seconds / 1e9;
       peer.ratio = run.gflops / peer.gflops;
+      peer.draw = mean_draw(contenders_.back());
     }
 
     for (const std::vector<Finding>& each : world_.all_gather(findings())) {
@@ -157,6 +161,17 @@ class ProductRunner {
       run.verdict = std::max(run.verdict, finding.verdict);
     outcome.notes = notes();
     return outcome;
+  }
+
+  std::optional<Draw> mean_draw(const Contender& contender) const {
+    std::vector<Draw> own;
+    for (const Attempt& each : contender.attempts)
+      own.insert(own.end(), each.draws.begin(), each.draws.end());
+    std::vector<Draw> all;
+    for (const std::optional<Draw>& each : world_.gather(mean_of(own))) {
+      if (each) all.push_back(*each);
+    }
+    return mean_of(all);
   }
 
   std::vector<Route> take_routes() const {
@@ -171,6 +186,11 @@ class ProductRunner {
     if (world_.max(stream_.ring() != nullptr && stream_.ring()->sharing_failed() ? 1 : 0) != 0) {
       all.emplace_back(
           "/dev/shm is too small for a node's panels, so each rank receives its own copy of them");
+    }
+    const std::string own = worker_.backend->note();
+    for (std::string& note : world_.gather(
+             own.empty() ? own : formatted("on {}, {}", worker_.placement.self.host, own))) {
+      if (!note.empty()) all.push_back(std::move(note));
     }
     const Index cap = worker_.placement.options.host_bytes;
     const Index peak = cpu::peak_resident_bytes();

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cluster/draw_meter.hpp"
 #include "cluster/method.hpp"
 #include "core/stop.hpp"
 
@@ -11,13 +12,16 @@ constexpr double batch_seconds = 0.1;
 
 class ResidentMethod final : public Method {
  public:
-  ResidentMethod(const Workbench& bench, Backend& backend, double sustain_seconds)
-      : bench_(bench), sustain_seconds_(sustain_seconds) {
+  ResidentMethod(const Workbench& bench, Backend& backend, double sustain_seconds,
+                 const std::optional<GpuInfo>& gpu)
+      : bench_(bench),
+        sustain_seconds_(sustain_seconds),
+        sensors_(gpu ? cuda::Sensors::open(gpu->uuid) : nullptr) {
     bench.blocks.load(bench.plan.pass(0), loading_);
     const Shape block = bench.plan.block(bench.world.rank());
     bench.world.together([&] {
       if (block.m == 0) return;
-      product_ = backend.resident(block, bench.plan.precision);
+      product_ = backend.resident(block, bench.plan.precision, bench.device_bytes);
       product_->load_a(bench.blocks.a());
     });
     bench.stream.run(bench.blocks.schedule(bench.plan.tiling), bench.blocks.b(),
@@ -33,7 +37,8 @@ class ResidentMethod final : public Method {
       if (!product_) return;
       product_->use(backend);
       product_->poison();
-      attempt.seconds[Phase::multiply] = attempt.seconds[Phase::compute] = sustain(progress);
+      attempt.seconds[Phase::multiply] = attempt.seconds[Phase::compute] =
+          sustain(progress, attempt.draws);
       product_->fetch(bench_.blocks.c());
     });
     bench_.blocks.retire(attempt);
@@ -42,12 +47,14 @@ class ResidentMethod final : public Method {
  private:
   /// Seconds per multiply. The first third is left out: a GPU takes a second to reach its power
   /// cap.
-  double sustain(const Progress& progress) const {
+  double sustain(const Progress& progress, std::vector<Draw>& draws) const {
+    std::optional<DrawMeter> meter;
     const double start = now();
     double counted_seconds = 0;
     Index counted_multiplies = 0;
     for (Index batch = 1; counted_multiplies == 0 || now() - start < sustain_seconds_;) {
       const bool warm = now() - start >= sustain_seconds_ / 3;
+      if (warm && !meter) meter.emplace(sensors_.get(), draws);
       const double seconds = product_->run(batch, [] { return !stop_requested(); });
       throw_if_stopped();
       if (warm || seconds >= sustain_seconds_) {
@@ -64,14 +71,16 @@ class ResidentMethod final : public Method {
 
   Workbench bench_;
   double sustain_seconds_;
+  std::unique_ptr<cuda::Sensors> sensors_;
   Attempt loading_;
   std::unique_ptr<Resident> product_;
 };
 
 }  // namespace
 
-std::unique_ptr<Method> resident(const Workbench& bench, Backend& backend, double sustain_seconds) {
-  return std::make_unique<ResidentMethod>(bench, backend, sustain_seconds);
+std::unique_ptr<Method> resident(const Workbench& bench, Backend& backend, double sustain_seconds,
+                                 const std::optional<GpuInfo>& gpu) {
+  return std::make_unique<ResidentMethod>(bench, backend, sustain_seconds, gpu);
 }
 
 }  // namespace rowgemm::cluster

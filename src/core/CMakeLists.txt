@@ -1,5 +1,6 @@
 add_library(rowgemm_core STATIC
   activity.cpp
+  chain_trial.cpp
   checksum.cpp
   device_layout.cpp
   error.cpp

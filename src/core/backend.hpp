@@ -87,6 +87,9 @@ class Backend {
   /// Whether every entry is the FMA chain of the operands as `precision` rounds them, bit for bit.
   virtual bool exact(Precision precision) const = 0;
 
+  /// What its user should know about how its kernels were chosen, if anything.
+  virtual std::string note() const { return {}; }
+
   /// Whether it is best given all of k in one step, where no panels have to travel.
   virtual bool wants_whole_depth() const { return false; }
   /// Memory that is free on its device. 0 where the device is the host.
@@ -109,8 +112,10 @@ class Backend {
   /// Returns once all tiles are in host memory, with the time spent since the last call.
   virtual BusySeconds finish(const Poll& poll) = 0;
 
-  /// Allocates a product. The back end must outlive it.
-  virtual std::unique_ptr<Resident> resident(Shape shape, Precision precision) = 0;
+  /// Allocates a product, and on a GPU a workspace from what it leaves of `device_bytes`. The back
+  /// end must outlive it.
+  virtual std::unique_ptr<Resident> resident(Shape shape, Precision precision,
+                                             Index device_bytes) = 0;
 };
 
 }  // namespace rowgemm

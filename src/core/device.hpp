@@ -38,6 +38,8 @@ class Device {
 
   /// Whether every entry is the FMA chain of the operands as `precision` rounds them, bit for bit.
   virtual bool exact(Precision precision) const = 0;
+  /// What its user should know about how its kernels were chosen, if anything.
+  virtual std::string note() const { return {}; }
   virtual Index free_bytes() = 0;
   /// Gives up the memory that it holds, and takes this much.
   virtual std::byte* reserve(Index bytes) = 0;

@@ -4,14 +4,19 @@
 
 namespace rowgemm {
 
-Index pipeline_bytes(Shape tile, Index tiles, Index depth, Precision precision) {
+Index matrix_bytes(Shape tile, Index tiles, Index depth, Precision precision) {
   return std::min<Index>(tiles, 2) * device_bytes(tile.m, tile.n, precision) +
          slab_slots *
              (device_bytes(tile.m, depth, precision) + device_bytes(depth, tile.n, precision));
 }
 
+Index pipeline_bytes(Shape tile, Index tiles, Index depth, Precision precision) {
+  const Index matrices = matrix_bytes(tile, tiles, depth, precision);
+  return precision == Precision::fp64_emulated ? matrices + matrices / 3 : matrices;
+}
+
 Index fitting_slab_depth(Shape tile, Index tiles, Index available, Precision precision) {
-  Index depth = std::min(deepest_slab, round_up(tile.k, slab_grain));
+  Index depth = std::min(deepest_slab(precision), round_up(tile.k, slab_grain));
   while (depth > 0 && pipeline_bytes(tile, tiles, depth, precision) > available)
     depth -= slab_grain;
   return depth;

@@ -122,6 +122,7 @@ struct DeviceFacts {
   Index threads = 0;
   Index size = 0;        ///< the side of its square product
   std::string crowding;  ///< why its speed says nothing of the hardware
+  std::string note;      ///< on how its kernels were chosen
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
@@ -138,6 +139,7 @@ struct DeviceFacts {
     visit("threads", self.threads, "1");
     visit("size", self.size, "1");
     visit("crowding", self.crowding);
+    visit("note", self.note);
   }
 };
 

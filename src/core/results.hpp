@@ -145,18 +145,31 @@ struct Verification {
   }
 };
 
+/// A GPU's state while it sustained a rate, as the mean of its readings.
+struct Draw {
+  double clock_mhz = 0;
+  double power_watts = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("clock_mhz", self.clock_mhz, "MHz");
+    visit("power_watts", self.power_watts, "W");
+  }
+};
+
 /// The vendor's library on the same data.
 struct Peer {
   std::string name;
   double seconds = 0;
   double gflops = 0;
   double ratio = 0;  ///< our rate over theirs
+  std::optional<Draw> draw = {};
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
     visit("seconds", self.seconds, "s");
     visit("gflops", self.gflops, "GFLOP/s");
     visit("ratio", self.ratio, "1");
+    visit("draw", self.draw);
   }
 };
 
@@ -197,6 +210,7 @@ struct Run {
   Index passes = 1;
   double startup_seconds = 0;  ///< the longest that a rank took to start its GPU; not in `seconds`
   Verification verification;
+  std::optional<Draw> draw;  ///< of resident runs, over all GPUs
   std::optional<Peer> peer;
   std::vector<RouteShare> routes;  ///< the largest first
   std::vector<Share> ranks;
@@ -219,6 +233,7 @@ struct Run {
     visit("passes", self.passes, "1");
     visit("startup_seconds", self.startup_seconds, "s");
     visit("verification", self.verification);
+    visit("draw", self.draw);
     visit("peer", self.peer);
     visit("routes", self.routes);
     visit("ranks", self.ranks);

@@ -50,7 +50,8 @@ BusySeconds HostBackend::finish(const Poll& /*poll*/) {
   return std::exchange(busy_, {});
 }
 
-std::unique_ptr<Resident> HostBackend::resident(Shape shape, Precision precision) {
+std::unique_ptr<Resident> HostBackend::resident(Shape shape, Precision precision,
+                                                Index /*device_bytes*/) {
   return std::make_unique<HostResident>(*this, shape, precision);
 }
 

@@ -14,7 +14,7 @@ class HostBackend : public Backend {
   void release() final {}
   void submit(const Step& step, const Poll& poll) final;
   BusySeconds finish(const Poll& poll) final;
-  std::unique_ptr<Resident> resident(Shape shape, Precision precision) final;
+  std::unique_ptr<Resident> resident(Shape shape, Precision precision, Index device_bytes) final;
 
  private:
   BusySeconds busy_;

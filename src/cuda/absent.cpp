@@ -26,7 +26,8 @@ void push_trace_range(const char* /*name*/) {}
 
 void pop_trace_range() {}
 
-std::unique_ptr<Backend> make_backend(const GpuInfo& /*gpu*/, KernelChoice /*kernel*/) {
+std::unique_ptr<Backend> make_backend(const GpuInfo& /*gpu*/, KernelChoice /*kernel*/,
+                                      bool /*always_emulate*/) {
   throw Error(Verdict::invalid, absence);
 }
 

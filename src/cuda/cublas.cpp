@@ -1,11 +1,7 @@
-#include <cublas_v2.h>
-
-#include <climits>
+#include "cuda/cublas.hpp"
 
 #include "core/error.hpp"
-#include "core/shared_library.hpp"
 #include "core/text.hpp"
-#include "cuda/kernel.hpp"
 
 namespace rowgemm::cuda {
 namespace {
@@ -28,65 +24,69 @@ void check_cublas(cublasStatus_t status, std::string_view doing) {
               "device");
 }
 
-#define ROWGEMM_CUBLAS(function) library_.get<decltype(function)>(#function)
-
-class Cublas final : public Kernel {
- public:
-  Cublas() : library_(load_cublas()), handle_(nullptr, ROWGEMM_CUBLAS(cublasDestroy_v2)) {
-    cublasHandle_t handle = nullptr;
-    check_cublas(ROWGEMM_CUBLAS(cublasCreate_v2)(&handle), "starting");
-    handle_.reset(handle);
-    check_cublas(ROWGEMM_CUBLAS(cublasGetVersion_v2)(handle, &version_), "asking its version");
-  }
-
-  std::string name(Precision /*precision*/) const override {
-    return formatted("cuBLAS {}.{}", version_ / 10000, version_ / 100 % 100);
-  }
-  bool exact(Precision /*precision*/) const override { return false; }
-
-  Grid enqueue(const Launch& launch) override {
-    if (launch.stream != stream_) {
-      check_cublas(ROWGEMM_CUBLAS(cublasSetStream_v2)(handle_.get(), launch.stream),
-                   "choosing a stream");
-      stream_ = launch.stream;
-    }
-    if (stored_as(launch.c.precision) == Precision::fp64) {
-      multiply<double>(dgemm_, launch);
-    } else {
-      multiply<float>(sgemm_, launch);
-    }
-    return {};
-  }
-
- private:
-  /// cuBLAS is column-major, so it is asked for Cᵀ = Bᵀ·Aᵀ.
-  template <class T>
-  void multiply(auto gemm, const Launch& launch) {
-    if (std::max({launch.c.rows, launch.a.stride, launch.c.stride}) > INT_MAX) {
-      throw Error(Verdict::invalid, "cuBLAS takes no side longer than 2147483647");
-    }
-    const auto narrow = [](Index size) { return static_cast<int>(size); };
-    const T alpha = 1;
-    const T beta = launch.accumulate ? 1 : 0;
-    check_cublas(gemm(handle_.get(), CUBLAS_OP_N, CUBLAS_OP_N, narrow(launch.c.columns),
-                      narrow(launch.c.rows), narrow(launch.a.columns), &alpha, launch.b.row<T>(0),
-                      narrow(launch.b.stride), launch.a.row<T>(0), narrow(launch.a.stride), &beta,
-                      launch.c.row<T>(0), narrow(launch.c.stride)),
-                 "multiplying");
-  }
-
-  SharedLibrary library_;
-  std::unique_ptr<cublasContext, decltype(&cublasDestroy_v2)> handle_;
-  decltype(&cublasDgemm_v2) dgemm_ = ROWGEMM_CUBLAS(cublasDgemm_v2);
-  decltype(&cublasSgemm_v2) sgemm_ = ROWGEMM_CUBLAS(cublasSgemm_v2);
-  cudaStream_t stream_ = nullptr;
-  int version_ = 0;
-};
+cudaDataType type_of(Precision precision) {
+  if (precision == Precision::bf16) return CUDA_R_16BF;
+  if (precision == Precision::fp16) return CUDA_R_16F;
+  return stored_as(precision) == Precision::fp64 ? CUDA_R_64F : CUDA_R_32F;
+}
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_cublas_kernel() {
-  return std::make_unique<Cublas>();
+#define ROWGEMM_CUBLAS(function) library_.get<decltype(function)>(#function)
+
+Cublas::Cublas()
+    : library_(load_cublas()),
+      handle_(nullptr, ROWGEMM_CUBLAS(cublasDestroy_v2)),
+      gemm_(ROWGEMM_CUBLAS(cublasGemmEx_64)) {
+  cublasHandle_t handle = nullptr;
+  check_cublas(ROWGEMM_CUBLAS(cublasCreate_v2)(&handle), "starting");
+  handle_.reset(handle);
+  check_cublas(ROWGEMM_CUBLAS(cublasGetVersion_v2)(handle, &version_), "asking its version");
+}
+
+std::string Cublas::name(Precision /*precision*/) const {
+  return formatted("cuBLAS {}.{}", version_ / 10000, version_ / 100 % 100);
+}
+
+void Cublas::use(cudaStream_t stream) {
+  if (stream == stream_) return;
+  check_cublas(ROWGEMM_CUBLAS(cublasSetStream_v2)(handle_.get(), stream), "choosing a stream");
+  stream_ = stream;
+}
+
+// cuBLAS is column-major, so it is asked for Cᵀ = Bᵀ·Aᵀ.
+
+Grid Cublas::enqueue(const Launch& launch) {
+  use(launch.stream);
+  const Precision precision = launch.c.precision;
+  const Entries a = operand(launch.a);
+  const Entries b = operand(launch.b);
+  with_element(precision, [&]<class T>(T) {
+    const T alpha = 1;
+    const T beta = launch.accumulate ? 1 : 0;
+    const cublasComputeType_t arithmetic = precision == Precision::tf32
+                                               ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                           : std::is_same_v<T, float> ? CUBLAS_COMPUTE_32F
+                                                                      : CUBLAS_COMPUTE_64F;
+    check_cublas(
+        gemm_(handle_.get(), CUBLAS_OP_N, CUBLAS_OP_N, b.columns, a.rows, a.columns, &alpha, b.data,
+              type_of(precision), b.pitch / b.bytes, a.data, type_of(precision), a.pitch / a.bytes,
+              &beta, launch.c.data, type_of(stored_as(precision)), launch.c.stride, arithmetic,
+              CUBLAS_GEMM_DEFAULT),
+        "multiplying");
+  });
+  return {};
+}
+
+void Cublas::multiply_bytes(const std::byte* a, const std::byte* b, std::int32_t* c, Shape shape,
+                            cudaStream_t stream) {
+  use(stream);
+  const std::int32_t alpha = 1;
+  const std::int32_t beta = 0;
+  check_cublas(gemm_(handle_.get(), CUBLAS_OP_T, CUBLAS_OP_N, shape.n, shape.m, shape.k, &alpha, b,
+                     CUDA_R_8I, shape.k, a, CUDA_R_8I, shape.k, &beta, c, CUDA_R_32I, shape.n,
+                     CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT),
+               "multiplying residues");
 }
 
 }  // namespace rowgemm::cuda

@@ -13,6 +13,8 @@ class GpuDevice final : public Device {
 
   bool exact(Precision precision) const override { return kernel_->exact(precision); }
 
+  std::string note() const override { return kernel_->note(); }
+
   Index free_bytes() override {
     select(gpu_);
     return free_device_memory();
@@ -32,17 +34,8 @@ class GpuDevice final : public Device {
 
   void copy(ConstView from, View to) override {
     select(gpu_);
-    constexpr std::string_view doing = "copying a matrix";
-    if (from.stride == from.columns && to.stride == to.columns) {
-      check(cudaMemcpyAsync(to.data, from.data, from.rows * from.row_bytes(), cudaMemcpyDefault,
-                            stream_),
-            doing);
-    } else {
-      check(cudaMemcpy2DAsync(to.data, to.stride_bytes(), from.data, from.stride_bytes(),
-                              from.row_bytes(), from.rows, cudaMemcpyDefault, stream_),
-            doing);
-    }
-    check(cudaStreamSynchronize(stream_), doing);
+    enqueue_copy(from, to, stream_);
+    check(cudaStreamSynchronize(stream_), "copying a matrix");
   }
 
   void poison(View matrix) override {
@@ -51,7 +44,10 @@ class GpuDevice final : public Device {
           "filling GPU memory");
   }
 
-  void prepare(View /*operand*/) override {}
+  void prepare(View operand) override {
+    select(gpu_);
+    cuda::prepare(operand, stream_);
+  }
 
   void multiply(ConstView a, ConstView b, View c, Index turn) override {
     select(gpu_);

@@ -29,10 +29,13 @@ std::string toolkit();
 void push_trace_range(const char* name);
 void pop_trace_range();
 
-enum class KernelChoice { tuned, portable, textbook, cublas };
+/// Stored acceptance runs name these by number.
+enum class KernelChoice { tuned, portable, textbook, cublas, sm80 };
 
-/// It must be used on the thread that made it.
-std::unique_ptr<Backend> make_backend(const GpuInfo& gpu, KernelChoice kernel);
+/// It must be used on the thread that made it. With `always_emulate`, fp64-emulated runs natively
+/// only for accuracy, never for speed.
+std::unique_ptr<Backend> make_backend(const GpuInfo& gpu, KernelChoice kernel,
+                                      bool always_emulate = false);
 
 std::unique_ptr<Device> make_device(const GpuInfo& gpu, KernelChoice kernel);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -8,20 +9,44 @@
 
 namespace rowgemm::cuda {
 
-/// What multiplies matrices that are in device memory.
+/// What multiplies matrices that are in device memory. It takes fp64-emulated for native fp64.
 class Kernel {
  public:
   virtual ~Kernel() = default;
 
   virtual std::string name(Precision precision) const = 0;
   virtual bool exact(Precision precision) const = 0;
+  /// What its user should know about how it was chosen, if anything.
+  virtual std::string note() const { return {}; }
+  /// Of prepared operands.
   virtual Grid enqueue(const Launch& launch) = 0;
 };
+
+/// Rounds an operand that has just arrived, if its precision is narrow.
+void prepare(View operand, cudaStream_t stream);
+
+/// One of our kernels.
+struct Entry {
+  const char* name;
+  std::function<Grid(const Launch&)> launch;
+  bool scalar;  ///< plain FMAs, and no tensor cores
+};
+
+struct KernelSet {
+  Entry fp64;
+  Entry fp32;
+  Entry tf32;
+  Entry half;
+  bool confirmed = true;  ///< that `fp64` gives the FMA chain on this model of GPU
+};
+
+/// For the current device. An unconfirmed fp64 kernel is tried, and replaced if it fails.
+std::unique_ptr<Kernel> make_kernel(KernelSet kernels, const GpuInfo& gpu);
 
 /// For the current device, which `gpu` describes.
 std::unique_ptr<Kernel> make_kernel(KernelChoice choice, const GpuInfo& gpu);
 
-/// Loads cuBLAS, and throws if it cannot be found.
-std::unique_ptr<Kernel> make_cublas_kernel();
+/// Whether that gives the kernels written for Hopper.
+bool runs_sm90(KernelChoice choice, const GpuInfo& gpu);
 
 }  // namespace rowgemm::cuda

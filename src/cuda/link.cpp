@@ -32,15 +32,6 @@ std::vector<Box> pieces(ConstView matrix) {
   return boxes;
 }
 
-void enqueue_copy(ConstView from, View to, cudaMemcpyKind kind, cudaStream_t stream) {
-  const bool contiguous =
-      from.rows == 1 || (from.stride == from.columns && to.stride == to.columns);
-  check(contiguous ? cudaMemcpyAsync(to.data, from.data, from.rows * from.row_bytes(), kind, stream)
-                   : cudaMemcpy2DAsync(to.data, to.stride_bytes(), from.data, from.stride_bytes(),
-                                       from.row_bytes(), from.rows, kind, stream),
-        "copying between host and GPU");
-}
-
 class Registration final : public Pinned {
  public:
   explicit Registration(void* memory) : memory_(memory) {}
@@ -60,7 +51,7 @@ View Link::staging(Index slot, Index rows, Index columns, Precision precision) c
 void Link::upload(ConstView host, View device, const Poll& poll) {
   if (host.empty()) return;
   const auto enqueue = [&](ConstView from, View to) {
-    up_timer_.time(up_, [&] { enqueue_copy(from, to, cudaMemcpyHostToDevice, up_); });
+    up_timer_.time(up_, [&] { enqueue_copy(from, to, up_); });
   };
   if (can_copy_directly(host)) return enqueue(host, device);
   for (const Box& box : pieces(host)) {
@@ -101,10 +92,8 @@ void Link::advance_downloads() {
       flight.staging = staging(slot, next.host.rows, next.host.columns, next.host.precision);
     }
     down_.wait_for(*next.produced);
-    down_timer_.time(down_, [&] {
-      enqueue_copy(next.device, next.staged ? flight.staging : next.host, cudaMemcpyDeviceToHost,
-                   down_);
-    });
+    down_timer_.time(
+        down_, [&] { enqueue_copy(next.device, next.staged ? flight.staging : next.host, down_); });
     flight.landed.record(down_);
     flying_.push_back(std::move(flight));
   }

@@ -4,26 +4,6 @@
 #include "core/text.hpp"
 
 namespace rowgemm::cuda {
-namespace {
-
-/// About sixteen strips, unless they would then leave multiprocessors without a tile. Of the
-/// heights near that, the one whose last wave of tiles is fullest.
-Index strip_rows(Index rows, Index columns, Precision precision, Index multiprocessors) {
-  constexpr Index tile_rows = 128;
-  const Index across = divide_up(columns * element_bytes(precision), 1024);
-  const Index least = std::max(divide_up(rows, 16 * tile_rows), divide_up(multiprocessors, across));
-  const auto fullness = [&](Index down) {
-    return static_cast<double>(down * across) /
-           static_cast<double>(round_up(down * across, multiprocessors));
-  };
-  Index best = least;
-  for (Index down = least + 1; down <= 2 * least; ++down) {
-    if (fullness(down) > fullness(best) + 0.02) best = down;
-  }
-  return best * tile_rows;
-}
-
-}  // namespace
 
 Pipeline::Pipeline(Engines& engines, const Workload& workload)
     : engines_(engines),
@@ -40,8 +20,15 @@ Pipeline::Pipeline(Engines& engines, const Workload& workload)
     each.a = DeviceMatrix(largest.m, slab_depth_, workload.precision);
     each.b = DeviceMatrix(slab_depth_, largest.n, workload.precision);
   }
+  if (Emulator* emulator = engines_.emulator_for(workload.precision)) {
+    emulator->reserve({largest.m, largest.n, std::min(largest.k, slab_depth_)},
+                      workload.device_bytes -
+                          matrix_bytes(largest, workload.tiles, slab_depth_, workload.precision));
+  }
   // A kernel is loaded when it is first started, which should not count as multiplying.
-  engines_.enqueue(slot().a.corner(1, 1), slot().b.corner(1, 1), tile().c.corner(1, 1), false);
+  prepare(slot().a.corner(1, 1), engines_.compute);
+  engines_.kernel->enqueue({slot().a.corner(largest.m, 1), slot().b.corner(1, largest.n),
+                            tile().c.view(), false, engines_.compute, engines_.multiprocessors});
   check(cudaStreamSynchronize(engines_.compute), "starting the first kernel");
 }
 
@@ -68,31 +55,28 @@ void Pipeline::submit(const Step& step, const Poll& poll) {
     link.upload(step.b.row_block(part.shifted(-step.depth.begin)),
                 slot().b.view().block({part.shifted(-slab.begin), {0, step.b.columns}}), poll);
     depth = part.end;
-    if (depth == slab.end) multiply_slab(step, slab);
+    if (depth == slab.end) multiply_slab(step, slab, poll);
   }
   link.await([&] { return link.upload_stream().idle(); }, poll);
 }
 
-void Pipeline::multiply_slab(const Step& step, Range slab) {
+void Pipeline::multiply_slab(const Step& step, Range slab, const Poll& poll) {
   slot().uploaded.record(engines_.link.upload_stream());
   engines_.compute.wait_for(slot().uploaded);
   const View a = slot().a.corner(step.c.rows, slab.size());
   const View b = slot().b.corner(slab.size(), step.c.columns);
   const View c = tile().c.corner(step.c.rows, step.c.columns);
   const bool last = slab.end == step.a.columns;
-  const Index height =
-      last ? strip_rows(c.rows, c.columns, c.precision, engines_.multiprocessors) : c.rows;
-  for (Index row = 0; row < c.rows; row += height) {
-    const Range strip{row, std::min(c.rows, row + height)};
-    engines_.compute_timer.time(engines_.compute, [&] {
-      engines_.enqueue(a.row_block(strip), b, c.row_block(strip),
-                       step.accumulate || slab.begin > 0);
-    });
-    if (last) {
-      tile().download_ticket =
-          engines_.link.download(c.row_block(strip), step.c.row_block(strip), engines_.compute);
-    }
-  }
+  const Finished download = [&](const Box& box) {
+    tile().download_ticket =
+        engines_.link.download(c.block(box), step.c.block(box), engines_.compute);
+  };
+  engines_.compute_timer.time(engines_.compute, [&] {
+    prepare(a, engines_.compute);
+    prepare(b, engines_.compute);
+    engines_.multiply(a, b, c, step.accumulate || slab.begin > 0, poll,
+                      last ? download : Finished{});
+  });
   slot().multiplied.record(engines_.compute);
   ++slabs_done_;
   ++next_slab_;

@@ -4,24 +4,9 @@
 #include <vector>
 
 #include "core/device_layout.hpp"
-#include "cuda/kernel.hpp"
-#include "cuda/link.hpp"
+#include "cuda/engines.hpp"
 
 namespace rowgemm::cuda {
-
-/// A GPU's three engines, and what runs on the one that computes.
-struct Engines {
-  std::unique_ptr<Kernel> kernel;
-  int multiprocessors;
-  Link link;
-  Stream compute;
-  StreamTimer compute_timer;
-  Grid grid;
-
-  void enqueue(ConstView a, ConstView b, View c, bool accumulate) {
-    grid = kernel->enqueue({a, b, c, accumulate, compute, multiprocessors});
-  }
-};
 
 /// Overlaps uploading, multiplying and downloading. A tile of C stays on the device while panels
 /// of B gather into slabs, so the depth of a launch does not depend on that of a message. The last
@@ -48,7 +33,7 @@ class Pipeline {
   Slot& slot() { return slots_[slabs_done_ % slab_slots]; }
   Tile& tile() { return tiles_[tiles_done_ % tiles_.size()]; }
   void open_tile(const Step& step, const Poll& poll);
-  void multiply_slab(const Step& step, Range slab);
+  void multiply_slab(const Step& step, Range slab, const Poll& poll);
 
   Engines& engines_;
   Index slab_depth_;

@@ -63,6 +63,16 @@ Index free_device_memory() {
   return static_cast<Index>(free);
 }
 
+void enqueue_copy(ConstView from, View to, cudaStream_t stream) {
+  const bool contiguous =
+      from.rows == 1 || (from.stride == from.columns && to.stride == to.columns);
+  check(contiguous ? cudaMemcpyAsync(to.data, from.data, from.rows * from.row_bytes(),
+                                     cudaMemcpyDefault, stream)
+                   : cudaMemcpy2DAsync(to.data, to.stride_bytes(), from.data, from.stride_bytes(),
+                                       from.row_bytes(), from.rows, cudaMemcpyDefault, stream),
+        "copying a matrix");
+}
+
 void* driver_function(const char* name) {
   void* function = nullptr;
 #if CUDART_VERSION >= 12050

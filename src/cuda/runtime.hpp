@@ -22,6 +22,9 @@ void select(const GpuInfo& gpu);
 
 Index free_device_memory();
 
+/// Either side may be the host's memory or the device's.
+void enqueue_copy(ConstView from, View to, cudaStream_t stream);
+
 /// A function of the driver, asked of the runtime so that the program starts without a driver.
 void* driver_function(const char* name);
 

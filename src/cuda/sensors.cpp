@@ -109,6 +109,13 @@ double Sensors::joules() const {
   return static_cast<double>(nvml_->number<Wide>("nvmlDeviceGetTotalEnergyConsumption")) / 1e3;
 }
 
+std::optional<Draw> Sensors::draw() const {
+  const Index megahertz = nvml_->number("nvmlDeviceGetClockInfo", sm_clock);
+  const Index milliwatts = nvml_->number("nvmlDeviceGetPowerUsage");
+  if (megahertz < 0 || milliwatts < 0) return {};
+  return Draw{static_cast<double>(megahertz), static_cast<double>(milliwatts) / 1e3};
+}
+
 Sample Sensors::read() const {
   const Nvml& nvml = *nvml_;
   Sample sample;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/evidence.hpp"
+#include "core/results.hpp"
 
 namespace rowgemm::cuda {
 
@@ -29,6 +30,8 @@ class Sensors {
   void describe(DeviceFacts& device) const;
   /// All but the device and the time. It takes the oldest Xid event that waits.
   Sample read() const;
+  /// Nothing unless it tells both.
+  std::optional<Draw> draw() const;
   Index throttle_reasons() const;
   /// Since the driver was loaded, or negative.
   double joules() const;

@@ -76,16 +76,42 @@ def test_a_sweep_shows_grids_and_where_the_gpu_pays():
     assert "cuda beats the best CPU back end" in text and "with start-up" in text
 
 
-@pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck", "initcheck"])
-@pytest.mark.parametrize("options", [
-    ["--backend", "cuda,textbook", "--pageable", "--device-memory", "1MiB"],
-    ["--backend", "cuda", "--gpu-kernel", "portable"],
+@pytest.mark.parametrize("options", [[], ["--gpu-kernel", "sm80"], ["--device-memory", "24MiB"]])
+def test_files_are_emulated_on_three_ranks(options):
+    a, b = random_matrix(1201, 700, "f8"), random_matrix(700, 1333, "f8", seed=2)
+    result = run_json("multiply", save("a.h5", a=a), save("b.h5", b=b), "-o", "c.h5", "--precision",
+                      "fp64-emulated", "--always-emulate", *ALL_ON_GPU, *options, ranks=3)
+    assert all(13 < route["moduli"] < 17 for route in result["runs"][0]["routes"])
+    assert_agrees_with_numpy(load("c.h5"), a, b)
+    assert "moduli" in run("report", "c.h5").stdout
+
+
+def test_a_resident_run_records_the_clock_and_power_of_both_sides():
+    [found] = run_json("bench", "--size", 1024, "--resident", "--compare", "--sustain", "0.5s",
+                       "--repeat", 1, *ALL_ON_GPU)["runs"]
+    assert all(side["draw"]["clock_mhz"] > 100 and side["draw"]["power_watts"] > 10
+               for side in (found, found["peer"]))
+
+
+EVERY_PRECISION = "fp64,fp32,tf32,bf16,fp16,fp64-emulated"
+SMALL = ["-m", 131, "-n", 259, "-k", 577]
+LARGE = ["-m", 2001, "-n", 1931, "-k", 67]  # takes the largest tiles
+
+
+@pytest.mark.parametrize("tool, options", [
+    *((tool, options) for tool in ("memcheck", "racecheck", "synccheck", "initcheck")
+      for options in (
+          [*SMALL, "--precision", "fp64,fp32", "--backend", "cuda,textbook", "--pageable",
+           "--device-memory", "1MiB"],
+          [*SMALL, "--precision", "fp64,fp32", "--backend", "cuda", "--gpu-kernel", "portable"])),
+    *(("memcheck", [*shape, "--precision", EVERY_PRECISION, "--always-emulate", "--backend", "cuda",
+                    "--gpu-kernel", kernel])
+      for shape in (SMALL, LARGE) for kernel in ("tuned", "sm80", "portable")),
 ])
 def test_compute_sanitizer_finds_nothing_on_a_ragged_product(tool, options):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("needs compute-sanitizer")
     done = launch(["compute-sanitizer", "--tool", tool, "--error-exitcode", "99",
-                   *command("bench", "-m", 131, "-n", 259, "-k", 577, "--precision", "fp64,fp32",
-                            "--repeat", 1, *options)])
+                   *command("bench", "--repeat", 1, *options)])
     assert "verdict: pass" in done.stdout
     assert "SUMMARY: 0 errors" in done.stdout or "SUMMARY: 0 hazards" in done.stdout

@@ -5,7 +5,7 @@ from narrow import NARROW, assert_is_the_rounded_product
 from program import load, random_matrix, run, run_json, save
 
 KERNELS = [["--backend", "cuda"], ["--backend", "cuda", "--gpu-kernel", "portable"],
-           ["--backend", "cublas"]]
+           ["--backend", "cuda", "--gpu-kernel", "sm80"], ["--backend", "cublas"]]
 every_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda words: words[-1])
 COMPUTE = ["accept", "--duration", "0.3s", "--size", 2048, "--host-cores", "off", "--only",
            "compute"]

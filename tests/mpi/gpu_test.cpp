@@ -7,8 +7,8 @@ namespace {
 
 using cuda::KernelChoice;
 
-constexpr std::array<KernelChoice, 3> own_kernels{KernelChoice::tuned, KernelChoice::portable,
-                                                  KernelChoice::textbook};
+constexpr std::array<KernelChoice, 4> own_kernels{KernelChoice::tuned, KernelChoice::sm80,
+                                                  KernelChoice::portable, KernelChoice::textbook};
 
 cluster::PlacementOptions on_gpu(KernelChoice kernel = KernelChoice::tuned) {
   cluster::PlacementOptions options;
@@ -60,7 +60,8 @@ TEST_F(Gpu, ALargeRaggedProductEqualsTheCpusEveryTime) {
     const HostMatrix expected(3001, 2503, precision);
     cpu::BlockedMultiply(cpu::instruction_set("auto"), 4, cpu::host_cache_budget())(
         a.view(), b.view(), expected.view(), false, keep_going);
-    for (const KernelChoice kernel : {KernelChoice::tuned, KernelChoice::portable}) {
+    for (const KernelChoice kernel :
+         {KernelChoice::tuned, KernelChoice::sm80, KernelChoice::portable}) {
       const cluster::Worker worker = worker_for(alone, on_gpu(kernel));
       for (const bool resident : {false, true}) {
         cluster::ProductOptions options;

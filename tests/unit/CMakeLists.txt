@@ -7,6 +7,7 @@ add_executable(unit_tests
   plan_test.cpp
   routes_test.cpp
   speedups_test.cpp
+  kernel_choice_test.cpp
 )
 target_link_libraries(unit_tests PRIVATE rowgemm_cli GTest::gmock GTest::gtest_main)
 add_test(NAME unit COMMAND unit_tests)

@@ -9,6 +9,7 @@ function(add_peer name)
 endfunction()
 
 if(ROWGEMM_WITH_CUDA AND TARGET CUDA::cublas)
+  add_peer(fallback rowgemm_cuda)
   add_peer(cublasxt rowgemm_cuda CUDA::cublas CUDA::cudart_static)
 endif()
 

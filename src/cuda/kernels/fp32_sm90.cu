@@ -1,43 +1,45 @@
 // FP32 on Hopper's FMA units, fed by TMA so that the warps issue little but FMAs.
 //
-//   block    persistent; takes 128×256 tiles of C, and k in stages 32 deep
-//   stage    A as 128 swizzled rows of 128 bytes, B as 32 plain rows of 256 entries
-//   warp     64×64 of the tile, its lanes 8 down and 4 across
-//   thread   8 rows, 8 apart, by 4 quads of columns, 16 apart
+//   block    persistent; takes tiles of C up to 128×256, and k in stages 32 deep
+//   stage    A as swizzled rows of 128 bytes, B as 32 plain rows
+//   warp     half of the tile's rows and a quarter of its columns, its lanes 8 down and 4 across
+//   thread   up to 8 rows, 8 apart, by up to 4 quads of columns, 16 apart
 //
 // A thread loads four of k at once from each of its rows of A, and one row of B for each of them,
 // both one turn ahead of their use.
 
-#include "cuda/kernels/launch.hpp"
 #include "cuda/kernels/sm90_pipeline.cuh"
 #include "cuda/kernels/tensor_map.hpp"
-#include "cuda/kernels/tile_order.cuh"
 
 namespace rowgemm::cuda {
 namespace {
 
-constexpr int tile_m = 128, tile_n = 256, tile_k = 32;
-constexpr int thread_rows = 8, thread_quads = 4;
+constexpr int tile_k = 32;
+constexpr std::array<TileShape, 4> shapes{
+    {{128, 256}, {128, 128, 88}, {64, 128, 79}, {32, 64, 44}}};
 constexpr int band = 16;
-constexpr int row_bytes = 128;
-constexpr int a_bytes = tile_m * row_bytes;
 /// Of k per trip through the inner loop. Longer code falls out of the instruction cache.
 constexpr int unroll = 8;
-using Ring = StageRing<4, a_bytes + tile_k * tile_n * sizeof(float)>;
+
+template <int tile_m, int tile_n>
+using Ring = StageRing<(tile_m + tile_n) * row_bytes>;
 
 static_assert(tile_k * sizeof(float) == row_bytes, "a row of A is one swizzle wide");
-static_assert(tile_m / 64 * (tile_n / 64) == consumer_warps);
 
 struct alignas(16) Quad {
   float at[4];
 };
 
+template <int tile_m, int tile_n>
 class Consumer {
+  static constexpr int thread_rows = tile_m / 16, thread_quads = tile_n / 64;
+  static constexpr int a_bytes = tile_m * row_bytes;
+
  public:
-  __device__ explicit Consumer(Ring& ring) : ring_(ring) {
+  __device__ explicit Consumer(Ring<tile_m, tile_n>& ring) : ring_(ring) {
     const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    row_ = warp / 4 * 64 + lane % 2 + lane / 8 * 2;
-    column_ = warp % 4 * 64 + lane / 2 % 4 * 4;
+    row_ = warp / 4 * (tile_m / 2) + lane % 2 + lane / 8 * 2;
+    column_ = warp % 4 * (tile_n / 4) + lane / 2 % 4 * 4;
   }
 
   __device__ void multiply_tile(View c, int2 tile, int stages, bool accumulate) {
@@ -81,14 +83,14 @@ class Consumer {
     const int offset = (row_ * row_bytes + row_ % 8 * 16) ^ (p * 4);
 #pragma unroll
     for (int i = 0; i < thread_rows; ++i) {
-      a[i] = load_shared<Quad>(ring_.stage() + offset + i * 8 * row_bytes);
+      a[i] = in_shared<Quad>(ring_.stage() + offset + i * 8 * row_bytes);
     }
   }
 
   __device__ void load_b(Quad (&b)[thread_quads], int p) const {
 #pragma unroll
     for (int j = 0; j < thread_quads; ++j) {
-      b[j] = load_shared<Quad>(ring_.stage() + a_bytes + (p * tile_n + column_ + j * 16) * 4);
+      b[j] = in_shared<Quad>(ring_.stage() + a_bytes + (p * tile_n + column_ + j * 16) * 4);
     }
   }
 
@@ -103,6 +105,9 @@ class Consumer {
         sum_[i][j] = fmaf(a[i].at[p], b[j / 4].at[j % 4], sum_[i][j]);
       }
     }
+    // Left to itself the assembler mixes the steps of k, and a third of the FMAs then read two
+    // operands from one register bank.
+    ptx::keep_order();
   }
 
   /// Visits this thread's entries of C, four adjacent columns at a time.
@@ -121,30 +126,40 @@ class Consumer {
     }
   }
 
-  Ring& ring_;
+  Ring<tile_m, tile_n>& ring_;
   int row_;
   int column_;
   float sum_[thread_rows][4 * thread_quads];
 };
 
+template <int tile_m, int tile_n>
 __global__ void __launch_bounds__(pipeline_threads, 1)
     multiply_fp32_sm90(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
-                       View c, TileOrder order, int stages, bool accumulate) {
-  run_pipeline<Ring, Consumer>(c, order, stages, accumulate,
-                               [&](std::uint32_t to, int2 tile, int stage, std::uint32_t barrier) {
-                                 ptx::load_box(to, a, tile.y * tile_m, stage * tile_k, barrier);
-                                 ptx::load_box(to + a_bytes, b, stage * tile_k, tile.x * tile_n,
-                                               barrier);
-                               });
+                       const __grid_constant__ Job job) {
+  run_pipeline<Ring<tile_m, tile_n>>(
+      job.order, job.stages,
+      [&](std::uint32_t to, int2 tile, int stage, std::uint32_t barrier) {
+        ptx::load_box(to, a, tile.y * tile_m, stage * tile_k, barrier);
+        ptx::load_box(to + tile_m * row_bytes, b, stage * tile_k, tile.x * tile_n, barrier);
+      },
+      [&](auto& ring) {
+        Consumer<tile_m, tile_n> consumer(ring);
+        job.order.for_each_tile(
+            [&](int2 tile) { consumer.multiply_tile(job.c, tile, job.stages, job.accumulate); });
+      });
 }
 
 }  // namespace
 
 Grid launch_fp32_sm90(const Launch& launch) {
-  return launch_pipeline<Ring>(multiply_fp32_sm90, launch,
-                               tensor_map(launch.a, tile_m, tile_k, true),
-                               tensor_map(launch.b, tile_k, tile_n, false),
-                               tile_order(launch, tile_m, tile_n, band), tile_k);
+  return with_fastest_shape(shapes, launch, [&](auto index) {
+    constexpr TileShape shape = shapes[decltype(index)::value];
+    const Job job = make_job(launch, shape, tile_k, band);
+    return launch_pipeline<Ring<shape.m, shape.n>>(
+        multiply_fp32_sm90<shape.m, shape.n>, launch.stream, launch.multiprocessors,
+        job.order.count(), tensor_map(operand(launch.a), shape.m, tile_k, true),
+        tensor_map(operand(launch.b), tile_k, shape.n, false), job);
+  });
 }
 
 }  // namespace rowgemm::cuda

@@ -1,33 +1,31 @@
 // FP64 on Hopper's tensor cores. The instruction adds its products in order of k with one rounding
 // each, so it computes the FMA chain exactly.
 //
-//   block   persistent; takes 128×128 tiles of C, and k in stages 16 deep
-//   stage   A as 128 rows of 128 bytes, B as eight boxes of 16×16, all swizzled
-//   warp    32×64 of the tile: 4×4 instructions of 8 rows and 16 columns, 8 deep
+//   block   persistent; takes tiles of C up to 128×128, and k in stages 16 deep
+//   stage   A as rows of 128 bytes, B as boxes of 16×16, all swizzled
+//   warp    a quarter of the tile's rows and half of its columns, in instructions of 8 rows and 16
+//   columns, 8 deep
 //
 // The instruction computes the transpose, Bᵀ·Aᵀ, because a 16-byte load of B then lands in
 // adjacent operand registers. Lanes take rows and column pairs in a permuted order that avoids bank
 // conflicts; k is never permuted. Each fragment is reloaded straight after its last use, across
 // stage boundaries too, so the tensor pipe does not wait for shared memory.
 
-#include "cuda/kernels/launch.hpp"
 #include "cuda/kernels/sm90_pipeline.cuh"
 #include "cuda/kernels/tensor_map.hpp"
-#include "cuda/kernels/tile_order.cuh"
 
 namespace rowgemm::cuda {
 namespace {
 
-constexpr int tile_m = 128, tile_n = 128, tile_k = 16;
-constexpr int warp_m = 32, warp_n = 64;
-constexpr int row_groups = warp_m / 8, column_groups = warp_n / 16;
+constexpr int tile_k = 16;
+constexpr std::array<TileShape, 4> shapes{{{128, 128}, {64, 128, 93}, {64, 64, 85}, {32, 64, 61}}};
 constexpr int band = 12;
-constexpr int row_bytes = 128;
-constexpr int a_bytes = tile_m * row_bytes, box_bytes = tile_k * row_bytes;
-using Ring = StageRing<6, a_bytes + tile_n / 16 * box_bytes>;
+constexpr int box_bytes = tile_k * row_bytes;
+
+template <int tile_m, int tile_n>
+using Ring = StageRing<tile_m * row_bytes + tile_n / 16 * box_bytes>;
 
 static_assert(tile_k * sizeof(double) == row_bytes, "a row of A is one swizzle wide");
-static_assert(tile_m / warp_m * (tile_n / warp_n) == consumer_warps);
 
 __device__ inline void mma(double (&c)[4], const double2 (&b)[2], const double (&a)[2]) {
   asm volatile(
@@ -42,9 +40,15 @@ __device__ inline int kept(int value) {
   return __shfl_sync(~0u, value, threadIdx.x % 32);
 }
 
+template <int tile_m, int tile_n>
 class Consumer {
+  static constexpr int warp_m = tile_m / 4, warp_n = tile_n / 2;
+  static constexpr int row_groups = warp_m / 8, column_groups = warp_n / 16;
+  static constexpr int a_bytes = tile_m * row_bytes;
+  static_assert(column_groups > 1, "A is reloaded after the first group has changed stages");
+
  public:
-  __device__ explicit Consumer(Ring& ring) : ring_(ring) {
+  __device__ explicit Consumer(Ring<tile_m, tile_n>& ring) : ring_(ring) {
     const int warp = threadIdx.x / 32, group = threadIdx.x % 32 / 4, member = threadIdx.x % 4;
     const int warp_row = warp / (tile_n / warp_n) * warp_m;
     const int warp_column = warp % (tile_n / warp_n) * warp_n;
@@ -90,7 +94,7 @@ class Consumer {
   __device__ void load_a(int i, int half) {
 #pragma unroll
     for (int q = 0; q < 2; ++q) {
-      a_[i][q] = load_shared<double>(ring_.stage() + a_offset_[2 * half + q] + i * 8 * row_bytes);
+      a_[i][q] = in_shared<double>(ring_.stage() + a_offset_[2 * half + q] + i * 8 * row_bytes);
     }
   }
 
@@ -98,7 +102,7 @@ class Consumer {
 #pragma unroll
     for (int q = 0; q < 2; ++q) {
       b_[j][q] =
-          load_shared<double2>(ring_.stage() + b_offset_[q] + half * 8 * row_bytes + j * box_bytes);
+          in_shared<double2>(ring_.stage() + b_offset_[q] + half * 8 * row_bytes + j * box_bytes);
     }
   }
 
@@ -138,7 +142,7 @@ class Consumer {
     }
   }
 
-  Ring& ring_;
+  Ring<tile_m, tile_n>& ring_;
   int a_offset_[4];  // bytes into a stage, for each quarter of its depth
   int b_offset_[2];
   int c_row_;
@@ -148,25 +152,37 @@ class Consumer {
   double sum_[row_groups][column_groups][4];
 };
 
+template <int tile_m, int tile_n>
 __global__ void __launch_bounds__(pipeline_threads, 1)
     multiply_fp64_sm90(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
-                       View c, TileOrder order, int stages, bool accumulate) {
-  run_pipeline<Ring, Consumer>(c, order, stages, accumulate,
-                               [&](std::uint32_t to, int2 tile, int stage, std::uint32_t barrier) {
-                                 ptx::load_box(to, a, tile.y * tile_m, stage * tile_k, barrier);
-                                 for (int box = 0; box < tile_n / 16; ++box) {
-                                   ptx::load_box(to + a_bytes + box * box_bytes, b, stage * tile_k,
-                                                 tile.x * tile_n + box * 16, barrier);
-                                 }
-                               });
+                       const __grid_constant__ Job job) {
+  run_pipeline<Ring<tile_m, tile_n>>(
+      job.order, job.stages,
+      [&](std::uint32_t to, int2 tile, int stage, std::uint32_t barrier) {
+        ptx::load_box(to, a, tile.y * tile_m, stage * tile_k, barrier);
+        for (int box = 0; box < tile_n / 16; ++box) {
+          ptx::load_box(to + tile_m * row_bytes + box * box_bytes, b, stage * tile_k,
+                        tile.x * tile_n + box * 16, barrier);
+        }
+      },
+      [&](auto& ring) {
+        Consumer<tile_m, tile_n> consumer(ring);
+        job.order.for_each_tile(
+            [&](int2 tile) { consumer.multiply_tile(job.c, tile, job.stages, job.accumulate); });
+      });
 }
 
 }  // namespace
 
 Grid launch_fp64_sm90(const Launch& launch) {
-  return launch_pipeline<Ring>(
-      multiply_fp64_sm90, launch, tensor_map(launch.a, tile_m, tile_k, true),
-      tensor_map(launch.b, tile_k, 16, true), tile_order(launch, tile_m, tile_n, band), tile_k);
+  return with_fastest_shape(shapes, launch, [&](auto index) {
+    constexpr TileShape shape = shapes[decltype(index)::value];
+    const Job job = make_job(launch, shape, tile_k, band);
+    return launch_pipeline<Ring<shape.m, shape.n>>(
+        multiply_fp64_sm90<shape.m, shape.n>, launch.stream, launch.multiprocessors,
+        job.order.count(), tensor_map(operand(launch.a), shape.m, tile_k, true),
+        tensor_map(operand(launch.b), tile_k, 16, true), job);
+  });
 }
 
 }  // namespace rowgemm::cuda

@@ -6,6 +6,28 @@
 
 namespace rowgemm::cuda {
 
+/// A matrix in device memory, as plain entries of some size.
+struct Entries {
+  const std::byte* data;
+  Index rows;
+  Index columns;
+  Index pitch;  ///< bytes from one row to the next
+  Index bytes;  ///< of one entry
+};
+
+inline Entries entries(ConstView matrix) {
+  return {matrix.data, matrix.rows, matrix.columns, matrix.stride_bytes(),
+          element_bytes(matrix.precision)};
+}
+
+/// A or B once `launch_narrowing` has been over it, which leaves bf16 and fp16 entries packed into
+/// the front half of each row.
+inline Entries operand(ConstView matrix) {
+  Entries found = entries(matrix);
+  if (matrix.precision == Precision::bf16 || matrix.precision == Precision::fp16) found.bytes = 2;
+  return found;
+}
+
 /// C = A·B, or with `accumulate` the FMA chains continued from C, on matrices in device memory.
 /// Their rows are padded as `device_stride` says. Kernels may read the padding, and overwrite C's.
 struct Launch {
@@ -22,8 +44,16 @@ struct Launch {
 // These enqueue one kernel, and leave errors to cudaGetLastError.
 Grid launch_fp64_sm90(const Launch& launch);
 Grid launch_fp32_sm90(const Launch& launch);
+Grid launch_tf32_sm90(const Launch& launch);
+Grid launch_half_sm90(const Launch& launch);
+Grid launch_mma_sm80(const Launch& launch);
 Grid launch_portable(const Launch& launch);
 Grid launch_textbook(const Launch& launch);
+/// Rounds an operand in tf32, bf16 or fp16, in place.
+void launch_narrowing(View operand, cudaStream_t stream);
 void launch_tile_sums(ConstView matrix, const int* owners, TileSum* sums, cudaStream_t stream);
+
+/// Whether the code that the current device gets was compiled for Ampere or later.
+bool mma_sm80_is_built();
 
 }  // namespace rowgemm::cuda

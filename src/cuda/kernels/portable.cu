@@ -1,43 +1,45 @@
-// Plain FMAs, for any GPU and both precisions.
+// Plain FMAs, for any GPU and every precision.
 //
-//   block    one 128×128 tile of C, and k in layers 8 deep
+//   block    one tile of C, 128×128 or 64×64, and k in layers 8 or 16 deep
 //   layer    fetched into registers while the one before it is multiplied, then stored to the other
 //            of two buffers in shared memory, A transposed
-//   thread   8×8 entries, in runs of 16 bytes spread evenly over the tile
+//   thread   8×8 or 4×4 entries, in runs of 16 bytes spread evenly over the tile
 
-#include "cuda/kernels/launch.hpp"
+#include "cuda/kernels/stored.cuh"
 #include "cuda/kernels/tile_order.cuh"
 
 namespace rowgemm::cuda {
 namespace {
 
-constexpr int tile = 128, layer = 8, threads = 256, per_thread = 8;
+constexpr int threads = 256;
+constexpr std::array<TileShape, 2> shapes{{{128, 128}, {64, 64, 65}}};
 constexpr int band = 8;
 
-template <class T>
-struct alignas(16) Run {
-  static constexpr int length = 16 / sizeof(T);
+template <class T, int size = 16 / sizeof(T)>
+struct alignas(size * sizeof(T)) Run {
+  static constexpr int length = size;
   T at[length];
 };
 
 /// The run that starts at (row, column), with zeros where it lies outside the matrix.
-template <class T, class Byte>
+template <class T, class Stored = T, class Byte>
 __device__ inline Run<T> load_run(const BasicView<Byte>& matrix, Index row, Index column) {
   Run<T> run{};
   if (row < matrix.rows && column < matrix.columns) {
-    run =
-        *reinterpret_cast<const Run<T>*>(matrix.data + (row * matrix.stride + column) * sizeof(T));
+    const auto stored = *reinterpret_cast<const Run<Stored, Run<T>::length>*>(
+        matrix.data + row * matrix.stride * sizeof(T) + column * sizeof(Stored));
 #pragma unroll
-    for (int e = 1; e < Run<T>::length; ++e) {
-      if (column + e >= matrix.columns) run.at[e] = 0;
+    for (int e = 0; e < Run<T>::length; ++e) {
+      if (e == 0 || column + e < matrix.columns) run.at[e] = stored.at[e];
     }
   }
   return run;
 }
 
-template <class T>
+template <class T, class Stored, int tile>
 __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 2 : 1)
     multiply_portable(ConstView a, ConstView b, View c, TileOrder order, bool accumulate) {
+  constexpr int layer = 1024 / tile, per_thread = tile / 16;
   constexpr int length = Run<T>::length;
   constexpr int runs = per_thread / length;  // of a thread, down and across
   constexpr int spread = tile / runs;        // between them
@@ -72,8 +74,8 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 2 : 1)
 #pragma unroll
     for (int f = 0; f < fetches; ++f) {
       const int entry = (f * threads + threadIdx.x) * length;
-      a_fetched[f] = load_run<T>(a, first_row + entry / layer, depth + entry % layer);
-      b_fetched[f] = load_run<T>(b, depth + entry / tile, first_column + entry % tile);
+      a_fetched[f] = load_run<T, Stored>(a, first_row + entry / layer, depth + entry % layer);
+      b_fetched[f] = load_run<T, Stored>(b, depth + entry / tile, first_column + entry % tile);
     }
   };
 
@@ -127,12 +129,16 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 2 : 1)
 }  // namespace
 
 Grid launch_portable(const Launch& launch) {
-  const TileOrder order = tile_order(launch, tile, tile, band);
-  const auto kernel = stored_as(launch.c.precision) == Precision::fp64 ? multiply_portable<double>
-                                                                       : multiply_portable<float>;
-  kernel<<<order.count(), threads, 0, launch.stream>>>(launch.a, launch.b, launch.c, order,
-                                                       launch.accumulate);
-  return {order.count(), threads};
+  return with_fastest_shape(shapes, launch, [&](auto index) {
+    constexpr TileShape shape = shapes[decltype(index)::value];
+    const TileOrder order = tile_order(launch, shape, band);
+    with_stored(launch.c.precision, [&]<class T, class Stored>(T, Stored) {
+      multiply_portable<T, Stored, shapes[decltype(index)::value].m>
+          <<<order.count(), threads, 0, launch.stream>>>(launch.a, launch.b, launch.c, order,
+                                                         launch.accumulate);
+    });
+    return Grid{order.count(), threads};
+  });
 }
 
 }  // namespace rowgemm::cuda

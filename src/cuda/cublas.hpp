@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cublas_v2.h>
+
+#include "core/shared_library.hpp"
+#include "cuda/kernel.hpp"
+
+namespace rowgemm::cuda {
+
+/// Loads cuBLAS, and throws if it cannot be found.
+class Cublas final : public Kernel {
+ public:
+  Cublas();
+
+  std::string name(Precision precision) const override;
+  bool exact(Precision /*precision*/) const override { return false; }
+  Grid enqueue(const Launch& launch) override;
+
+  /// Of signed bytes with no gaps between rows, B transposed.
+  void multiply_bytes(const std::byte* a, const std::byte* b, std::int32_t* c, Shape shape,
+                      cudaStream_t stream);
+
+ private:
+  void use(cudaStream_t stream);
+
+  SharedLibrary library_;
+  std::unique_ptr<cublasContext, decltype(&cublasDestroy_v2)> handle_;
+  decltype(&cublasGemmEx_64) gemm_;
+  cudaStream_t stream_ = nullptr;
+  int version_ = 0;
+};
+
+}  // namespace rowgemm::cuda
