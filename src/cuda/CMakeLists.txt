@@ -17,6 +17,7 @@ target_compile_options(rowgemm_sm90_kernels PRIVATE -gencode=arch=compute_90a,co
 
 foreach(kernels rowgemm_portable_kernels rowgemm_sm90_kernels)
   target_include_directories(${kernels} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  set_target_properties(${kernels} PROPERTIES UNITY_BUILD OFF) # each file names its own tile sizes
   # constexpr functions serve the host and the GPU alike.
   target_compile_options(${kernels} PRIVATE --expt-relaxed-constexpr)
 endforeach()

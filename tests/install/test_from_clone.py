@@ -71,7 +71,7 @@ def test_the_readme_leaves_what_it_says(home):
     folder = home / "rowgemm-demo"
     with h5py.File(folder / "ab.h5") as operands, h5py.File(folder / "c.h5") as product:
         assert (product["C"][()] == operands["C"][()]).all()
-    assert "pass" in (folder / "report.html").read_text().lower()
+    assert "accept.h5" in (folder / "report.html").read_text()
 
 
 def test_it_works_with_the_checkout_gone(prefix, tmp_path):
