@@ -16,7 +16,11 @@ std::string format_erased(fmt::string_view pattern, fmt::format_args arguments);
 template <class... Arguments>
 std::string formatted(fmt::format_string<const Arguments&...> pattern,
                       const Arguments&... arguments) {
+#if FMT_VERSION >= 110000
+  return format_erased(pattern.get(), fmt::make_format_args(arguments...));
+#else
   return format_erased(pattern, fmt::make_format_args(arguments...));
+#endif
 }
 
 /// "1 rank", "3 ranks". Give `plural` where it is not the noun and an s.
