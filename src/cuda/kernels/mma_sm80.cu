@@ -13,7 +13,7 @@ namespace rowgemm::cuda {
 namespace {
 
 constexpr int threads = 256, stages = 4, band = 8;
-constexpr int stage_depth_bytes = 64, step_bytes = 32;
+constexpr int stage_depth_bytes = 64;
 constexpr std::array<TileShape, 2> shapes{{{128, 128}, {64, 64, 65}}};
 
 template <Precision precision, int tile>
@@ -29,6 +29,8 @@ struct Layout {
 };
 
 #if __CUDA_ARCH__ >= 800
+
+constexpr int step_bytes = 32;
 
 __device__ inline std::uint32_t shared_address(const void* pointer) {
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
