@@ -86,9 +86,11 @@ def gpu_kernels() -> None:
                       for clock in (gpu["clock_mhz"], (run.get("draw") or gpu)["clock_mhz"])]
             row(precision, shape, tera(run["gflops"]), tera(run["peer"]["gflops"]),
                 f"{run['peer']['ratio']:.3f}", draw(run), draw(run["peer"]), *shares)
-    heading("precision", "geometric mean", "worst shape")
+    heading("precision", "geometric mean", "without 8191", "worst shape")
     for precision, own in ratios.items():
-        row(precision, f"{statistics.geometric_mean(own):.3f}", f"{min(own):.3f}")
+        even = [ratio for shape, ratio in zip(shapes, own) if shape != "8191"]
+        row(precision, *(f"{statistics.geometric_mean(each):.3f}" for each in (own, even)),
+            f"{min(own):.3f}")
 
 
 def other_kernels() -> None:

@@ -128,6 +128,11 @@ Forecast forecast(const PlanRequest& request, const Rates& rates) {
         formatted("this device is weak in fp64: --precision fp32 would take {}, and save {}",
                   seconds_text(seconds), seconds_text(all.seconds - seconds)));
   }
+  if (request.precision == Precision::fp64_emulated) {
+    all.notes.emplace_back(
+        "a trial product may be too small to be emulated, and the moduli depend on the data, so a "
+        "large product can take little more than half of this time");
+  }
   return all;
 }
 

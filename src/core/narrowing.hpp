@@ -42,7 +42,9 @@ requires(is_narrow(precision)) constexpr float narrowed(float value) {
     nearest = magnitude <= std::bit_cast<std::uint32_t>(0x1p-25F) ? 0 : std::max(nearest, least);
     nearest = nearest > std::bit_cast<std::uint32_t>(65504.0F) ? infinity : nearest;
   }
-  return std::bit_cast<float>(magnitude > infinity ? bits : (bits ^ magnitude) | nearest);
+  // A NaN becomes quiet, or a tensor core that drops its low bits could take it for infinity.
+  return std::bit_cast<float>(magnitude > infinity ? bits | 0x400000
+                                                   : (bits ^ magnitude) | nearest);
 }
 
 /// Copies entries, rounded if `precision` is narrow. `to` may be `from`.

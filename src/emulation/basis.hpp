@@ -18,15 +18,26 @@ using Words = std::array<std::uint32_t, count>;
 /// The most moduli whose scaled entries fit two words, and whose product fits three limbs.
 constexpr int two_word_moduli = 16, three_limb_moduli = 15;
 
-/// `value` rounded to the nearest integer.
+/// Rounds up as often as the fraction says, by a hash of the step of k and the operand. Rounded to
+/// nearest, the entries of a line that repeats a value, or has had its mean taken off, would all
+/// err the same way, and their errors would add up as k and not as its root.
+ROWGEMM_EVERYWHERE double dithered(double value, std::uint32_t step, bool of_b) {
+  std::uint32_t hash = (2 * step + (of_b ? 2 : 1)) * 0x9e3779b9;
+  hash = (hash ^ hash >> 16) * 0x85ebca6b;
+  hash = (hash ^ hash >> 13) * 0xc2b2ae35;
+  const double threshold =
+      std::bit_cast<double>(std::bit_cast<std::uint64_t>(1.0) | std::uint64_t{hash} << 20) - 1;
+  const double below = std::floor(value);
+  return value - below > threshold ? below + 1 : below;
+}
+
 template <int count>
-ROWGEMM_EVERYWHERE Words<count> to_words(double value) {
+ROWGEMM_EVERYWHERE Words<count> to_words(double whole) {
   const auto word = [](std::uint64_t bits) { return static_cast<std::uint32_t>(bits); };
   if constexpr (count == 2) {
-    const std::uint64_t raised = static_cast<std::uint64_t>(std::llrint(value)) + (1ULL << 63);
+    const std::uint64_t raised = static_cast<std::uint64_t>(std::llrint(whole)) + (1ULL << 63);
     return {word(raised), word(raised >> 32)};
   } else {
-    const double whole = std::rint(value);
     const double upper = std::floor(whole * 0x1p-32);
     const std::uint64_t raised = static_cast<std::uint64_t>(std::llrint(upper)) + (1ULL << 48);
     return {word(std::llrint(std::fma(upper, -0x1p32, whole))), word(raised), word(raised >> 32)};
@@ -36,7 +47,7 @@ ROWGEMM_EVERYWHERE Words<count> to_words(double value) {
 /// `sum` plus the products of the corresponding bytes.
 ROWGEMM_EVERYWHERE std::uint32_t add_byte_products(std::uint32_t one, std::uint32_t other,
                                                    std::uint32_t sum) {
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 610
   return __dp4a(one, other, sum);
 #else
   for (int shift = 0; shift < 32; shift += 8) sum += (one >> shift & 255) * (other >> shift & 255);

@@ -10,16 +10,23 @@ namespace {
 constexpr double unit_roundoff = 0x1p-53;
 /// Roundings that rebuilding an entry and adding it to C may cost, with room to spare.
 constexpr Index own_roundings = 4;
+/// The chain's median error on terms with random signs, over the norms of the row and the column.
+constexpr double random_signs_error = 0.23 * unit_roundoff;
 /// Of the median ratio of errors. The native chain's errors have the longer tail, so at this
 /// median the two have about the same root mean square.
-constexpr double typical_ratio = 1.5;
+constexpr double typical_ratio = 1.3;
+/// Of any one sample. Among random signs, chance alone makes one chain in 64 err 4 times less than
+/// most, and hardly any 8 times.
+constexpr double worst_ratio = 8;
+/// Of the largest expected errors, which leaves the largest errors within a factor of two.
+constexpr double largest_ratio = 1.25;
 /// With more overlap assured, a measurement on an eighth of k would find none better.
 constexpr double ample_overlap = 1.0 / 16;
 
-/// The standard deviation of an entry's error over W, were entries rounded at random. The norms
-/// are those after scaling.
+/// The standard deviation of an entry's error over W. The norms are those after scaling, and a
+/// dithered rounding has a variance of 1/6.
 double expected_error(double norm_a, double norm_b, double overlap) {
-  return std::sqrt((1 / (norm_a * norm_a) + 1 / (norm_b * norm_b)) / 12) / overlap;
+  return std::sqrt((1 / (norm_a * norm_a) + 1 / (norm_b * norm_b)) / 6) / overlap;
 }
 
 bool matches_typical(const Survey& survey, double limit) {
@@ -30,7 +37,10 @@ bool matches_typical(const Survey& survey, double limit) {
     const double error =
         expected_error(sample.norm_a * scale_for(sample.norm_a, limit),
                        sample.norm_b * scale_for(sample.norm_b, limit), sample.overlap);
-    ++(error <= typical_ratio * sample.error ? met : missed);
+    if (error > worst_ratio * sample.error) return false;
+    // A sum that only grows errs more, but says nothing of its neighbours with random signs.
+    const double native = std::min(sample.error, random_signs_error / sample.overlap);
+    ++(error <= typical_ratio * native ? met : missed);
   }
   return met > missed;
 }
@@ -38,13 +48,13 @@ bool matches_typical(const Survey& survey, double limit) {
 /// Scaling by a power of two leaves a norm above half of the limit.
 bool matches_largest(const Survey& survey, double limit, double overlap) {
   const double error = expected_error(limit / 2, limit / 2, overlap);
-  return std::ranges::any_of(survey.samples,
-                             [&](const Sample& sample) { return error <= sample.error; });
+  return std::ranges::any_of(
+      survey.samples, [&](const Sample& sample) { return error <= largest_ratio * sample.error; });
 }
 
 bool keeps_bound(const Survey& survey, double limit, double overlap) {
   const auto depth = static_cast<double>(survey.depth);
-  const double bound = (2 * std::sqrt(depth) / limit + depth / (limit * limit)) / overlap;
+  const double bound = 4 * (std::sqrt(depth) / limit + depth / (limit * limit)) / overlap;
   return bound <= (depth - own_roundings) * unit_roundoff;
 }
 

@@ -34,7 +34,7 @@ constexpr std::string_view not_finite = "the data holds NaN or infinity";
 constexpr std::string_view extreme = "the data has extreme exponents";
 constexpr std::string_view uneven = "the data is too sparse or too widely spread";
 constexpr std::string_view slower = "the moduli that the data needs would be slower";
-constexpr std::string_view small = "too small or too shallow to gain";
+constexpr std::string_view small = "a rank's part is too small, thin or shallow to gain";
 constexpr std::string_view unmeasured = "too small to repay a closer look at uneven data";
 constexpr std::string_view memory = "too little GPU memory";
 

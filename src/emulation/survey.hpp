@@ -26,7 +26,8 @@ ROWGEMM_EVERYWHERE double balancing_factor(double excess) {
 struct Line {
   double magnitudes = 0;
   double squares = 0;
-  double grain = infinity;  ///< every entry is a multiple of it; infinite if all are zero
+  /// Every entry is a multiple of it. Infinite if all are zero, and negative if one is not finite.
+  double grain = infinity;
 
   /// `factor` is a power of two.
   ROWGEMM_EVERYWHERE void add(double entry, double factor) {
@@ -34,8 +35,8 @@ struct Line {
     const auto bits = std::bit_cast<std::uint64_t>(magnitude);
     const double but_lowest_bit = bits << 12 == 0 ? 0 : std::bit_cast<double>(bits & (bits - 1));
     const double balanced = magnitude * factor;
-    add({balanced, balanced * balanced,
-         entry == 0 ? infinity : (magnitude - but_lowest_bit) * factor});
+    const double lowest_bit = magnitude < infinity ? (magnitude - but_lowest_bit) * factor : -1;
+    add({balanced, balanced * balanced, entry == 0 ? infinity : lowest_bit});
   }
 
   ROWGEMM_EVERYWHERE void add(const Line& part) {
@@ -57,8 +58,8 @@ struct Profile {
   Trouble trouble = Trouble::none;
 
   ROWGEMM_EVERYWHERE void add(const Line& line, double depth) {
-    if (!std::isfinite(line.magnitudes)) return add({1, 0, Trouble::not_finite});
-    if (line.grain == infinity) return;
+    if (line.grain < 0) return add({1, 0, Trouble::not_finite});
+    if (line.grain == infinity && line.magnitudes == 0) return;
     // Within this range, no square that matters underflows and no scale or product overflows.
     const double norm = line.norm();
     if (norm < 0x1p-500 || norm > 0x1p500) return add({1, 0, Trouble::extreme});

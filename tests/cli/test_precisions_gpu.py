@@ -63,7 +63,8 @@ def test_accept_finds_the_hosts_bits_in_the_exact_products(kernel):
             <= {each["quantity"] for each in evidence["measurements"]})
 
 
-@pytest.mark.parametrize("precision, kind", zip(NARROW, ["bitflip", "stuck-bit", "zero-tile"]))
+@pytest.mark.parametrize("precision, kind",
+                         list(zip(NARROW, ["bitflip", "stuck-bit", "zero-tile"])))
 def test_accept_locates_wrong_bits(gpu, precision, kind):
     [finding] = run_json(*COMPUTE, "--precision", precision, "--inject", f"{kind}:rank=0",
                          code=13)["findings"]

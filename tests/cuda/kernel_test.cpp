@@ -63,6 +63,7 @@ TEST_F(GpuKernels, OperandsAreRoundedAsOnTheCpu) {
       const std::uint32_t mask = j % 2 == 0 ? ~0U : j % 4 == 1 ? ~0xfffU : ~0x7fffU;
       b.view().row<float>(0)[j] = std::bit_cast<float>(static_cast<std::uint32_t>(random()) & mask);
     }
+    b.view().row<float>(0)[0] = std::bit_cast<float>(0x7f800001);  // a NaN only in its last bit
     for (const KernelChoice kernel : own_kernels) {
       const auto backend = cuda::make_backend(gpu(), kernel);
       EXPECT_TRUE(

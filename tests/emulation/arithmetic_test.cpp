@@ -43,21 +43,38 @@ TEST(Moduli, AnySumIsReduced) {
   }
 }
 
-TEST(Residues, AreThoseOfTheNearestIntegerAndAsSmallAsCanBe) {
+TEST(Residues, AreThoseOfTheIntegerAndAsSmallAsCanBe) {
   std::mt19937_64 random(2);
   for (int count = 1; count <= most_moduli; ++count) {
     const emulation::Basis& basis = basis_of(count);
-    std::vector<double> values{0, 0.5, -0.5, 1.5, -1, basis.limit, -basis.limit};
+    std::vector<double> values{0, 1, -1, basis.limit, -basis.limit};
     while (values.size() < 1000) {
       values.push_back(std::ldexp(uniform(random) * basis.limit, -static_cast<int>(random() % 80)));
     }
     for (const double value : values) {
       for (int index = 0; index < count; ++index) {
-        const int residue = residue_of(value, basis, index);
-        ASSERT_EQ(modulo(residue, moduli[index]), modulo(std::rint(value), moduli[index])) << value;
+        const int residue = residue_of(std::trunc(value), basis, index);
+        ASSERT_EQ(modulo(residue, moduli[index]), modulo(std::trunc(value), moduli[index]))
+            << value;
         ASSERT_LE(std::abs(residue), moduli[index] / 2);
       }
     }
+  }
+}
+
+TEST(Dither, KeepsIntegersAndRoundsTheRestWithoutBias) {
+  constexpr int steps = 1 << 16;
+  for (const double value :
+       {0.0, -3.0, 0x1p70, 0.5, -0.25, 1e-30, -1e-30, 1000.1, -0x1p50 + 0.75}) {
+    double sum = 0;
+    double alternating = 0;
+    for (int step = 0; step < steps; ++step) {
+      const double whole = emulation::dithered(value, step, false);
+      ASSERT_TRUE(whole == std::floor(value) || whole == std::ceil(value)) << value;
+      sum += whole - value;
+      alternating = whole - value - alternating;
+    }
+    EXPECT_LT(std::max(std::abs(sum), std::abs(alternating)), 2 * std::sqrt(steps)) << value;
   }
 }
 

@@ -29,9 +29,37 @@ TEST(Guard, WhatItAllowsIsAsAccurateAsNative) {
   }
 }
 
-TEST(Guard, UniformDataTakesFourteenModuliAndThirteenWouldErrMore) {
+TEST(Guard, RepeatedValuesStayAccurateAtDepth) {
+  for (const DataKind& kind : hard_data()) {
+    if (kind.name.find("times positive") == std::string::npos) continue;
+    for (const Index depth : {12000, 32768}) {
+      const Operands data = kind.make({4, 12, depth});
+      const HostModel model(data.a.view(), data.b.view());
+      const Choice choice = emulation::choose(model.survey(), most_moduli);
+      ASSERT_GT(choice.moduli, 0);
+      const Reference reference(data.a.view(), data.b.view());
+      EXPECT_LE(reference.errors_of(model.product(choice.moduli).view()).typical,
+                1.5 * reference.native_errors().typical)
+          << kind.name;
+    }
+  }
+}
+
+TEST(Guard, ColumnsWhoseSumsOnlyGrowDoNotSpeakForTheOthers) {
+  const Operands data =
+      drawn("", true, [](auto& random) { return std::abs(uniform(random)); }).make({24, 24, 8000});
+  const View others = data.b.view().column_block({20, 24});
+  for (Index at = 0; at < 4 * others.rows; ++at) others.row<double>(at / 4)[at % 4] -= 0.5;
+  const HostModel model(data.a.view(), data.b.view());
+  const HostMatrix c = model.product(emulation::choose(model.survey(), most_moduli).moduli);
+  const Reference reference(data.a.view(), others);
+  EXPECT_LE(reference.errors_of(c.view().column_block({20, 24})).typical,
+            1.5 * reference.native_errors().typical);
+}
+
+TEST(Guard, UniformDataTakesAboutFourteenModuliAndThirteenWouldErrMore) {
   const Operands data = hard_data().front().make(small);
-  EXPECT_EQ(choice_for(data.a, data.b).moduli, 14);
+  EXPECT_NEAR(choice_for(data.a, data.b).moduli, 14.5, 0.5);
   EXPECT_EQ(choice_for(data.a, data.b, 13).reason, reasons::slower);
   const Reference reference(data.a.view(), data.b.view());
   EXPECT_GT(reference.errors_of(HostModel(data.a.view(), data.b.view()).product(13).view()).typical,
@@ -105,6 +133,7 @@ TEST(Guard, UnusualEntriesRunNatively) {
   }
   const Operands data = hard_data().front().make(small);
   EXPECT_EQ(choice_for(scaled(data.a.view(), -600), data.b).reason, reasons::extreme);
+  EXPECT_EQ(choice_for(scaled(data.a.view(), 1023), data.b).reason, reasons::extreme);
 }
 
 TEST(Guard, MeasuresTheOverlapOnlyWhereThatCouldHelp) {

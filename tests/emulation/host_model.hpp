@@ -10,7 +10,7 @@
 
 namespace rowgemm::test {
 
-/// The signed residue of `value`, once rounded.
+/// The signed residue of a whole number.
 inline int residue_of(double value, const emulation::Basis& basis, int index) {
   const auto split = [&]<int count>(std::integral_constant<int, count>) {
     const std::array<emulation::Words<count>, 4> integers{
@@ -70,18 +70,19 @@ class HostModel {
     const auto scale = [&](const Vector& line) {
       return emulation::scale_for(line.norm, basis.limit);
     };
-    const auto planes_of = [&](const std::vector<Vector>& lines) {
+    const auto planes_of = [&](const std::vector<Vector>& lines, bool of_b) {
       std::vector<int> planes;
       for (const Vector& line : lines) {
         for (Index at = 0; at < moduli * depth_; ++at) {
-          planes.push_back(residue_of(line.entries[at % depth_] * scale(line), basis,
-                                      static_cast<int>(at / depth_)));
+          const double whole =
+              emulation::dithered(line.entries[at % depth_] * scale(line), at % depth_, of_b);
+          planes.push_back(residue_of(whole, basis, static_cast<int>(at / depth_)));
         }
       }
       return planes;
     };
-    const std::vector<int> a = planes_of(rows_);
-    const std::vector<int> b = planes_of(columns_);
+    const std::vector<int> a = planes_of(rows_, false);
+    const std::vector<int> b = planes_of(columns_, true);
     return matrix_of(std::ssize(rows_), std::ssize(columns_), [&](Index i, Index j) {
       const double integer = rebuilt(basis, [&](int plane) {
         const int* left = &a[(i * moduli + plane) * depth_];

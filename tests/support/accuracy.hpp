@@ -82,6 +82,19 @@ inline DataKind cancelling(const std::string& name, bool adjacent) {
           }};
 }
 
+/// A takes few values, whose roundings could all err alike, and B is positive.
+inline DataKind repeating(const std::string& name, const std::function<double(double)>& value) {
+  return {name, true, [=](Shape shape) {
+            const Operands all = drawn("", false, uniform).make(shape);
+            return Operands{
+                matrix_of(shape.m, shape.k,
+                          [&](Index i, Index p) { return value(all.a.view().row<double>(i)[p]); }),
+                matrix_of(shape.k, shape.n, [&](Index p, Index j) {
+                  return std::abs(all.b.view().row<double>(p)[j]);
+                })};
+          }};
+}
+
 inline std::vector<DataKind> hard_data() {
   const auto grade = [](double place) { return std::pow(10.0, 30 * place - 15); };
   std::vector<DataKind> kinds{
@@ -99,6 +112,9 @@ inline std::vector<DataKind> hard_data() {
             [=](bool, double line, double step) { return grade(line) * std::sqrt(grade(step)); }),
       drawn("triangular", false, normal,
             [](bool, double line, double step) { return step <= line ? 1 : 0; }),
+      repeating("constant times positive", [](double) { return 1.0 / 3; }),
+      repeating("two values of mean zero, times positive",
+                [](double x) { return x > 0.4 ? 0.7 : -0.3; }),
       cancelling("cancelling halves", false),
       cancelling("cancelling neighbours", true)};
   for (const double spread : {0.5, 1.0, 2.0, 3.0, 4.0, 8.0, 16.0}) {

@@ -16,7 +16,7 @@ constexpr int threads = block_lines * block_depth / per_thread;
 
 template <int words, bool are_columns>
 __global__ void __launch_bounds__(threads)
-    write_residues(Lines from, const __grid_constant__ emulation::Basis basis, std::byte* planes,
+    write_residues(Lines from, const emulation::Basis basis, std::byte* planes,
                    Index padded_lines, Index padded_depth) {
   from.are_columns = are_columns;
   const Index line = blockIdx.y * block_lines + threadIdx.x / 8;
@@ -33,7 +33,10 @@ __global__ void __launch_bounds__(threads)
   const double scale = depth > 0 ? emulation::scale_for(from.lines[line].norm(), basis.limit) : 0;
   emulation::Words<words> integers[per_thread];
 #pragma unroll
-  for (int i = 0; i < per_thread; ++i) integers[i] = emulation::to_words<words>(entries[i] * scale);
+  for (int i = 0; i < per_thread; ++i) {
+    integers[i] = emulation::to_words<words>(
+        emulation::dithered(entries[i] * scale, step_of(i), are_columns));
+  }
 
   std::byte* to = planes + line * padded_depth + first + member * per_thread;
   for (int plane = 0; plane < basis.count; ++plane, to += padded_lines * padded_depth) {
