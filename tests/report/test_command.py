@@ -19,7 +19,7 @@ def refusal(capfd):
     """The one message of a request that must be refused, and must leave every file as it was."""
     def refused(*arguments):
         def files():
-            return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+            return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
         before = files()
         capfd.readouterr()
@@ -74,6 +74,30 @@ def test_an_output_is_replaced_only_with_force_and_a_result_never(real, refusal)
     assert "cannot write no/a.html" in refusal("a.h5", "-o", "no/a.html", "--csv", "tables",
                                                "--force")
     assert "pass" in page("a.h5", output="a.html").header
+
+
+def test_no_input_and_no_matrix_is_replaced(real, refusal):
+    for name in ("c.npy", "other.MAT"):
+        Path(name).write_text("a product")
+    shutil.copy(real.lone, "c.npy.h5")
+    Path("c.npy.h5.evidence").mkdir()
+    Path("c.npy.h5.evidence/0.journal").write_text("evidence")
+    os.link("c.npy", "hard.html")
+    os.symlink("c.npy", "soft.html")
+    for output in ("c.npy", "other.MAT", "new.mat"):
+        assert "writes HTML" in refusal("c.npy", "-o", output, "--force")
+    for output in ("hard.html", "soft.html"):
+        assert "the input c.npy" in refusal("c.npy", "-o", output, "--force")
+        assert "the input" in refusal(real.lone, "--baseline", "c.npy", "-o", output, "--force")
+    assert "of a matrix" in refusal(real.lone, "-o", "soft.html", "--force")
+    assert "the input" in refusal("c.npy.h5", "-o", "c.npy.h5.evidence/0.journal", "--force")
+
+
+def test_a_refusal_leaves_no_new_folder(real, refusal):
+    Path("empty").mkdir()
+    for folder in ("tables", "empty", "empty/deep/tables/"):
+        assert "cannot write no/a.html" in refusal(real.lone, "-o", "no/a.html", "--csv", folder)
+    assert "cannot make the folder" in refusal(real.lone, "--csv", "new/" + "long" * 100)
 
 
 def test_what_is_not_a_result_is_refused_by_name(real, refusal):

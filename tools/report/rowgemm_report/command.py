@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from .comparisons import changes
 from .dossier import assemble
 from .fleet import Fleet
-from .outputs import require_free, write_all
+from .outputs import folder_for_outputs, require_free, write_all
 from .page import page
 from .program import Program
-from .reader import read
+from .reader import MATRICES, read
 from .spreadsheet import TABLES, to_csv
 from .text import printable
 from .verdicts import CODES, Refusal
@@ -44,12 +44,14 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 
 def report(options: argparse.Namespace, programs: str) -> str:
-    if (options.output or "").lower().endswith((".pdf", ".csv", ".png", ".json", ".h5")):
+    if (options.output or "").lower().endswith((".pdf", ".csv", ".png", ".json", ".h5", *MATRICES)):
         raise Refusal(f"-o writes HTML, which {options.output} would not suggest: name it .html. "
                       "A browser prints that to PDF, and --csv FOLDER writes tables")
     tables = {os.path.join(options.csv, name): rows for name, rows in TABLES.items()
               } if options.csv else {}
-    require_free([*filter(None, [options.output]), *tables], options.force)
+    require_free([*filter(None, [options.output]), *tables],
+                 [*options.files, *filter(None, [options.baseline, options.program])],
+                 options.force)
     paths = {os.path.realpath(path): path for path in options.files}.values()
     dossier = assemble([read(path) for path in paths],
                        None if options.baseline is None else read(options.baseline),
@@ -68,12 +70,8 @@ def report(options: argparse.Namespace, programs: str) -> str:
         for path, rows in tables.items():
             yield path, to_csv(rows(dossier, fleet))
 
-    if options.csv:
-        try:
-            os.makedirs(options.csv, exist_ok=True)
-        except OSError as error:
-            raise Refusal(f"cannot make the folder {options.csv}: {error.strerror}") from error
-    write_all(texts())
+    with folder_for_outputs(options.csv or os.curdir):
+        write_all(texts())
     return dossier.verdict
 
 

@@ -14,6 +14,7 @@ from .text import printable
 from .verdicts import CODES, Refusal
 
 FORMAT_VERSION = 1
+MATRICES = (".npy", ".mat")  # these hold C alone, and have the result beside them
 MEASUREMENTS = ("device", "check", "quantity", "value", "time")
 SENSORS = ("device", "time", "clock_mhz", "power_watts", "temperature_celsius", "throttle_reasons")
 
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 
 def read(path: str) -> Result:
-    if path.endswith((".npy", ".mat")):  # these hold C alone
+    if path.endswith(MATRICES):
         path += ".h5"
     try:
         with open(path, "rb"):
