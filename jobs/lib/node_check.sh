@@ -51,7 +51,7 @@ readonly too_late=124 gave_way=125
 # killed, so this never waits for one, and gives it neither the locks nor Slurm's pipes.
 bounded() {
   local pid code=''
-  "$@" >"$scratch/said" 2>&1 </dev/null 8>&- 9>&- &
+  "$@" >"$scratch/said" 2>&1 </dev/null 7>&- 8>&- 9>&- &
   pid=$!
   while [[ -z $code ]] && kill -0 $pid 2>/dev/null; do
     if ((SECONDS >= check_seconds)); then
@@ -95,7 +95,7 @@ examine() {
   elif ((code == too_late)); then
     say "not drained: the check was ended after $check_seconds s without a finding"
   else
-    say "not drained: exit $code: $(grep -m1 -E '^[a-z]+: ' <<<"$(grep -v '^note: ' "$log")" || tail -n 1 "$log")"
+    say "not drained: exit $code: $(grep -m1 -E '^[a-z]+: ' <<<"$(grep -v '^note: ' <<<"$said")" || tail -n 1 <<<"$said")"
   fi
   return 1
 }

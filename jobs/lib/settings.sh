@@ -7,7 +7,7 @@ configs=$(dirname "$jobs")/configs
 node=${SLURMD_NODENAME:-${HOSTNAME%%.*}}
 
 say() { echo "rowgemm: $*" >&2; }
-refuse() { say "$@" && exit 2; }
+refuse() { say "$@"; exit 2; }
 
 read_settings() {
   # shellcheck source=jobs/site.sh

@@ -2,8 +2,10 @@
 
 import os
 import re
+import signal
 import socket
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ from cluster import PROGRAM, SMALL, Job, call, drained, script, until
 
 NVML = f"export LD_LIBRARY_PATH={os.environ.get('ROWGEMM_FAKE_NVML')}"  # which has two GPUs
 LOST = "missing: census: NVML counts 1 GPU on node2, but --node-gpus expects 2"
+SLOW = "echo 'slow: rank 0 on node2: link: too slow'; exit 10"
 
 
 class Syslog:
@@ -174,8 +177,7 @@ def test_both_leave_a_jobs_cores_and_gpus_alone(site, syslog):
         pytest.skip("needs two CPUs")
     job = occupy("node2", "taskset", "-c", ",".join(map(str, cpus[1:])))
     in_use = script("smi", "[[ $1 != --id=0 ]] || echo 4711")
-    slow = "echo 'slow: rank 0 on node2: link: too slow'; exit 10"
-    site.configure(NVML, f"check_gpus=2 nvidia_smi='{in_use}'", spy(slow))
+    site.configure(NVML, f"check_gpus=2 nvidia_smi='{in_use}'", spy(SLOW))
     check(site, "health-check")
     assert f" cpus={cpus[0]} " in Path("calls").read_text() and loads() == []
     check(site, "prolog", "CUDA_VISIBLE_DEVICES=0,1")
@@ -184,6 +186,60 @@ def test_both_leave_a_jobs_cores_and_gpus_alone(site, syslog):
     call("scancel", job.number)
     until(lambda: call("squeue", "-h") == "")
     check(site, "prolog", "CUDA_VISIBLE_DEVICES=1", code=1)
+
+
+def test_prologs_that_overlap_excuse_slowness_and_nothing_else(site, syslog):
+    # The first to start is the last to end, so each is alone at one end of its run.
+    wait = "[[ $CUDA_VISIBLE_DEVICES == 1 ]] || { touch loading; " \
+           "until [[ -e over ]]; do sleep 0.1; done; }\n"
+    for load, code in (SLOW, 0), (SLOW.replace("slow:", "wrong:"), 1):
+        site.configure(spy(wait + load))
+        with ThreadPoolExecutor() as pool:
+            first = pool.submit(check, site, "prolog", "CUDA_VISIBLE_DEVICES=0", code=code)
+            try:
+                until(Path("loading").exists)
+                check(site, "prolog", "CUDA_VISIBLE_DEVICES=1", code=code)
+            finally:
+                Path("loading").rename("over")
+            first.result()
+        Path("over").unlink()
+        assert syslog.take().count("another check may have slowed it") == (0 if code else 2)
+
+
+def test_a_job_that_ends_during_the_prolog_excuses_slowness(site, syslog):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    job = occupy("node2", "taskset", "-c", cpus[0])
+    site.configure(spy(f"scancel {job.number}; while [[ -n $(squeue -h) ]]; do sleep 0.1; done\n"
+                       + SLOW))
+    check(site, "prolog", "CUDA_VISIBLE_DEVICES=1")
+    assert "other jobs may have slowed it" in syslog.take()
+
+
+def test_a_prolog_that_comes_as_the_health_check_ends_excuses_slowness(site, folder):
+    site.configure(spy(f"exec 5<{folder}/state/node2.prolog.lock; sleep 60 & echo $! >pid\n"
+                       f"flock --shared 5; {SLOW}"))
+    try:
+        check(site, "health-check")
+    finally:
+        os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+    assert drained() == {}
+
+
+def test_a_gpu_that_may_be_in_use_is_skipped_and_logged(site, syslog):
+    smi = script("smi", "case $1 in --id=0) exit 9 ;; --id=1) echo '[N/A]' ;; esac")
+    site.configure(f"nvidia_smi='{smi}'", spy("true"))
+    check(site, "prolog", "CUDA_VISIBLE_DEVICES=0,1,2")
+    assert [line.split()[0] for line in loads()] == ["gpus=2"]
+    assert re.findall(r"GPU (\d) was not tested", syslog.take()) == ["0", "1"]
+
+
+def test_a_refusal_ends_a_check_even_if_it_cannot_be_logged(site):
+    site.configure(spy(), "logger=(false) modules=(absent)", "module() { false; }")
+    for name in ("prolog", "health-check"):
+        check(site, name)
+    assert not Path("calls").exists()
 
 
 def test_what_was_bought_is_held_to_the_node_and_not_to_the_jobs_part(site, syslog):
@@ -200,6 +256,12 @@ def test_the_prolog_only_counts_beside_a_job_that_may_use_every_core(site, syslo
     site.configure(spy())
     check(site, "prolog", "CUDA_VISIBLE_DEVICES=1")
     assert loads() == [] and "only counted" in syslog.take()
+    check(site, "health-check")
+    assert loads() == [] and "nothing was tested: the node is busy" in syslog.take()
+    Path("bought.toml").write_text('[[class]]\nname = "a"\ngpus = 2\n')
+    site.configure(NVML, "check_config=bought.toml")
+    check(site, "health-check")
+    assert syslog.take() == ""
 
 
 def test_the_health_check_gives_way_to_a_job(site, folder, syslog):
