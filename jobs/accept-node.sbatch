@@ -7,7 +7,7 @@
 #SBATCH --time=45:00 --signal=B:USR1@120
 #SBATCH --exclusive --mem=0 --no-requeue --nodes=1 --ntasks=1
 
-[[ -n ${SLURM_JOB_ID:-} ]] || { echo "rowgemm: start this job with submit" >&2 && exit 2; }
+[[ -n ${SLURM_JOB_ID:-} ]] || { echo "rowgemm: start this job with submit" >&2; exit 2; }
 original() { scontrol show job "$SLURM_JOB_ID" | grep -oPm1 'Command=\K.*?\.sbatch'; }
 # shellcheck source=jobs/lib/acceptance.sh
 . "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/acceptance.sh" || exit 2

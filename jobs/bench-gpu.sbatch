@@ -7,7 +7,7 @@
 #SBATCH --time=30:00 --signal=B:USR1@60
 #SBATCH --exclusive --mem=0
 
-[[ -n ${SLURM_JOB_ID:-} ]] || { echo "rowgemm: start this job with submit" >&2 && exit 2; }
+[[ -n ${SLURM_JOB_ID:-} ]] || { echo "rowgemm: start this job with submit" >&2; exit 2; }
 original() { scontrol show job "$SLURM_JOB_ID" | grep -oPm1 'Command=\K.*?\.sbatch'; }
 # shellcheck source=jobs/lib/job.sh
 . "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/job.sh" || exit 2

@@ -11,7 +11,7 @@ modules=()        # as in (gcc/13 openmpi/4.1 hdf5)
 mpi=pmix          # srun --mpi=list shows the choices
 rowgemm=          # the program; empty for the one that came with these scripts
 
-gpus_per_node=       # empty for the fewest that Slurm lists on a GPU node of the partition
+gpus_per_node=       # empty for the fewest that Slurm lists on a node that the job may get
 cpu_ranks_per_node=1 # or one for each socket
 
 accept_config=$configs/standard.toml

@@ -8,18 +8,12 @@
 #SBATCH --time=14:00:00 --signal=B:USR1@120
 #SBATCH --exclusive --mem=0 --no-requeue --no-kill
 
-[[ -n ${SLURM_JOB_ID:-} ]] || { echo "rowgemm: start this job with submit" >&2 && exit 2; }
+[[ -n ${SLURM_JOB_ID:-} ]] || { echo "rowgemm: start this job with submit" >&2; exit 2; }
 original() { scontrol show job "$SLURM_JOB_ID" | grep -oPm1 'Command=\K.*?\.sbatch'; }
 # shellcheck source=jobs/lib/acceptance.sh
 . "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/acceptance.sh" || exit 2
-
-round_length() { # TOTAL ROUNDS
-  [[ $1 =~ ^([0-9]*\.?[0-9]+)\ ?(ms|s|m|min|h|)$ ]] ||
-    refuse "'$1' is not a duration: write it as 30s, 10m or 8h"
-  LC_ALL=C awk -v total="${BASH_REMATCH[1]}" -v unit="${BASH_REMATCH[2]}" -v rounds="$2" 'BEGIN {
-    seconds = unit == "h" ? 3600 : unit == "ms" ? 0.001 : unit ~ /^m/ ? 60 : 1
-    printf "%.3fs\n", total * seconds / rounds }'
-}
+# shellcheck source=jobs/lib/duration.sh
+. "$jobs/lib/duration.sh"
 
 # Those of the nodes that Slurm has taken from the job, or no longer hears.
 dropped() {
@@ -74,8 +68,8 @@ arguments+=(--config "$config")
 take --rounds
 rounds=${taken:-12}
 [[ $rounds =~ ^[1-9][0-9]*$ ]] || refuse "--rounds must be a whole number from 1, not '$rounds'"
-take --duration || taken=$(sed -nE "s/^ *duration *= *[\"']?([0-9a-z.]+).*/\1/p" "$config")
-length=$(round_length "${taken:-12h}" "$rounds") || exit
+take --duration || taken=$(configured_duration "$config") || exit
+length=$(round_length "$taken" "$rounds") || exit
 take --expect-hosts
 absent=$(unfold "$taken") # for the next round to store as missing
 expect_gpus "$(ranks_per_node)"

@@ -18,7 +18,7 @@ done
 
 # expect_gpus MOST: or a node whose GPUs do not work would pass on its cores.
 expect_gpus() {
-  local gpus=${SLURM_GPUS_ON_NODE:-${SLURM_GPUS_PER_NODE:-0}}
+  local gpus=${SLURM_GPUS_ON_NODE:-${ROWGEMM_GPUS_PER_NODE:-${SLURM_GPUS_PER_NODE:-0}}}
   gpus=${gpus##*:}
   [[ -n $cpu_only || $gpus == 0 ]] || default --expect-gpus $((gpus < $1 ? gpus : $1))
 }

@@ -91,7 +91,7 @@ launch() {
 }
 
 # Outputs are put in place by renaming, so this changes with every save.
-version_of() { stat -c '%i %y' -- "$1" 2>/dev/null; }
+version_of() { stat -L -c '%i %y' -- "$1" 2>/dev/null; }
 
 is_verdict() { [[ $1 =~ ^([23]|1[0-3])$ ]]; }
 

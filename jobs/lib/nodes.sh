@@ -2,7 +2,7 @@
 # The nodes of a partition, as Slurm lists them.
 
 # list_nodes KIND: fills `inventory` with a line for each node: name, whether it is idle, busy or
-# unusable, and its GPUs. For the kind gpu, only nodes with GPUs count, if there are any.
+# unusable, and its GPUs. `least_gpus` is 1 if a job of that kind takes only the nodes with GPUs.
 list_nodes() {
   local lines
   lines=$(sinfo -hN ${partition:+"--partition=$partition"} --format='%N %P %T %G') || exit 2
@@ -15,15 +15,25 @@ list_nodes() {
   }' <<<"$lines")
   [[ -n $inventory ]] ||
     refuse "Slurm lists no node in ${partition:-a default partition}: set $1_partition in $jobs/site.local.sh"
-  [[ $1 == cpu || $(fewest_gpus) == 0 ]] || inventory=$(awk '$3 > 0' <<<"$inventory")
+  least_gpus=0
+  [[ $1 == cpu || -z $(awk '$3 > 0' <<<"$inventory") ]] || least_gpus=1
 }
 
-all_nodes() { awk '{ print $1 }' <<<"$inventory"; }
+# nodes_that STATE_PATTERN: those that a job takes unless others are named.
+nodes_that() { awk -v state="$1" -v least="$least_gpus" '$2 ~ state && $3 >= least { print $1 }' <<<"$inventory"; }
+
+all_nodes() { nodes_that .; }
 
 # The idle ones come first.
-usable_nodes() { awk '$2 == "idle" { print $1 }' <<<"$inventory" && awk '$2 == "busy" { print $1 }' <<<"$inventory"; }
+usable_nodes() { nodes_that idle && nodes_that busy; }
 
-gpus_of() { awk -v host="$1" '$1 == host { gpus = $3 } END { print gpus + 0 }' <<<"$inventory"; }
+# unusable_among HOSTS
+unusable_among() { among "$1" "$(awk '$2 == "unusable" { print $1 }' <<<"$inventory")"; }
 
-# On a node that has any, or 0.
-fewest_gpus() { awk '$3 > 0 && (!least || $3 < least) { least = $3 } END { print least + 0 }' <<<"$inventory"; }
+# gpu_counts HOSTS: each number of GPUs that one of them has, the lowest first.
+gpu_counts() {
+  awk 'NR == FNR { wanted[$1]; next } $1 in wanted { print $3 }' <(echo "$1") - <<<"$inventory" | sort -nu
+}
+
+# with_gpus COUNT HOSTS
+with_gpus() { among "$2" "$(awk -v gpus="$1" '$3 == gpus { print $1 }' <<<"$inventory")"; }

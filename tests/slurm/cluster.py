@@ -13,6 +13,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("ROWGEMM", str(CHECKOUT / "build/rowgemm"))
+BUILD = os.environ.get("ROWGEMM_BUILD", str(Path(PROGRAM).parent))
 NODES = ["node1", "node2", "node3"]
 ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "NODE_FAIL")
 SMALL = 'duration = "0.3s"\nsize = 128\nthreads = 1\nhost-memory = "8MiB"\n'
@@ -113,15 +114,12 @@ class Job:
 
 
 class Site:
-    """The layout that `cmake --install` makes."""
+    """An installation of the build, with small acceptance runs as its settings."""
 
     def __init__(self, prefix):
         self.prefix = prefix
         self.jobs = prefix / "share/rowgemm/jobs"
-        for folder in ("jobs", "configs"):
-            shutil.copytree(CHECKOUT / folder, self.jobs.with_name(folder))
-        (prefix / "bin").mkdir()
-        (prefix / "bin/rowgemm").symlink_to(PROGRAM)
+        call(os.environ.get("ROWGEMM_CMAKE", "cmake"), "--install", BUILD, "--prefix", prefix)
         (prefix / "small.toml").write_text(SMALL)
         self.always = [f"{kind}_config='{prefix}/small.toml'"
                        for kind in ("accept", "soak", "check")]

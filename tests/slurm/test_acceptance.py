@@ -41,6 +41,14 @@ def test_each_node_has_a_job_and_none_passes_without_its_gpus(site):
     assert hosts(again.result()) == ["node1", "node3"]
 
 
+def test_an_attached_job_does_not_pass_without_its_gpus(site):
+    hidden = script("hidden", f'CUDA_VISIBLE_DEVICES= exec {PROGRAM} "$@"')
+    site.configure(f"rowgemm='{hidden}'")
+    call(site.jobs / "submit", "--attached", "--partition=gpu", "--ntasks-per-node=1", "soak",
+         "--rounds=1", "-o", "s.h5", code=11)
+    assert blamed(stored("s.01.h5")) == {("missing", "node1"), ("missing", "node2")}
+
+
 def test_a_cancelled_job_leaves_a_readable_file_and_blames_nobody(site):
     job = site.submit("--cpu", "accept", "--duration", "10m").await_load()
     call("scancel", job.number)
@@ -92,7 +100,8 @@ exec {PROGRAM} "$@"'''
 
 
 def test_an_attached_soak_drops_a_blamed_first_node_and_splits_the_configured_duration(site):
-    Path("site.toml").write_text(SMALL + '[[class]]\nname = "big"\nhosts = "node1"\ncores = 9999\n'
+    Path("site.toml").write_text(SMALL.replace("0.3s", "0.005 MIN") +
+                                 '[[class]]\nname = "big"\nhosts = "node1"\ncores = 9999\n'
                                  '[[class]]\nname = "rest"\n')
     call(site.jobs / "submit", "--cpu", "--attached", "soak", "--config", "site.toml", "--rounds=2",
          "-o", "s.h5", code=11)

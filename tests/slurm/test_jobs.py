@@ -65,6 +65,13 @@ def test_an_older_pass_under_the_same_name_is_not_the_verdict(site):
     assert Path("old.h5").read_bytes() == before
 
 
+def test_an_output_may_be_a_link(site, product):
+    Path("target.h5").touch()
+    Path("link.h5").symlink_to("target.h5")
+    site.submit("--cpu", "multiply", "the a.npy", "b.npy", "-o", "link.h5", "--force").ends_with(0)
+    assert Path("link.h5").is_symlink() and np.array_equal(c_of("target.h5"), product)
+
+
 def test_the_stored_verdict_wins_over_the_launcher(site):
     for ending in ("exit 0", "kill -KILL $$"):
         body = f'[[ $1 == report ]] && exec {PROGRAM} "$@"\n{PROGRAM} "$@"\n{ending}'
@@ -81,6 +88,8 @@ def test_the_gpu_benchmark_has_a_rank_for_each_gpu_and_never_falls_back(site):
     assert "--backend cuda needs a GPU for every rank" in job.text()
     job = site.submit("--gpus-per-node=1", "bench-gpu", *BENCH, "--backend=serial").ends_with(0)
     assert hosts(job.result()) == ["node1"]
+    job = site.submit("--gpus=4", "bench-gpu", *BENCH, "--backend=serial").ends_with(0)
+    assert hosts(job.result()) == ["node1", "node1", "node2", "node2"]
 
 
 def test_a_mixed_job_is_one_product_over_both_partitions(site, product):

@@ -1,0 +1,79 @@
+# shellcheck shell=bash disable=SC2154 # the settings, `job` and `partition` are the caller's
+# Completes what the user asks of Slurm, in `arguments`, with the site's options, GPUs and ranks.
+
+value_of() { (take "$@" && echo "$taken"); }
+
+# total LIST: of counts such as 2, h100:2 or gpu:h100:2,gpu:a100. An entry without a count is one.
+total() {
+  awk -v RS=, -F: '/[^\n]/ { sum += $NF ~ /^[0-9]+\n?$/ ? $NF : 1 } END { print sum + 0 }' <<<"$1"
+}
+
+# gres_named PATTERN LIST: the entries of a --gres list for those resources.
+gres_named() { tr , '\n' <<<"$2" | grep -E "^(gres[:/])?($1)(:|$)" | paste -sd,; }
+
+site_gres() {
+  local arguments=("${sbatch_options[@]}")
+  value_of --gres || echo "${SBATCH_GRES:-}"
+}
+
+# node_gpus HOSTS: sets `gpus` to what each of them can give.
+node_gpus() {
+  local counts bare
+  gpus=$gpus_per_node
+  [[ -z $gpus ]] || return 0
+  mapfile -t counts < <(gpu_counts "$1")
+  gpus=${counts[0]:-0}
+  ((${#counts[@]} > 1)) || return 0
+  if ((gpus == 0)); then
+    bare=$(fold_hosts "$(with_gpus 0 "$1")")
+    refuse "Slurm lists no GPU on $bare, unlike the other nodes: submit them apart, or give --cpu"
+  fi
+  say "these nodes have from $gpus to ${counts[-1]} GPUs, and the job counts on only $gpus in each:" \
+    "give each kind a job of its own with --nodelist"
+}
+
+# ask_for_gpus HOSTS: sets `gpus` to those of a node, and `ranks` to the option that starts a rank
+# for each, if there is one. Adds them to --gres unless the user has asked for some.
+ask_for_gpus() {
+  local gres all each sockets
+  gres=$(value_of --gres || site_gres)
+  if all=$(value_of -G --gpus); then
+    all=$(total "$all")
+    gpus=$(gpu_counts "$1" | head -n 1)
+    gpus=$((gpus < all ? gpus : all))
+    ((all == 0)) || ranks=--ntasks=$all
+    ! given --gpus-per-task || ranks= # Slurm divides the one by the other
+    return
+  elif each=$(value_of --gpus-per-node); then
+    gpus=$(total "$each")
+  elif each=$(value_of --gpus-per-socket); then
+    sockets=$(value_of --sockets-per-node)
+    gpus=$(($(total "$each") * $(total "${sockets:-1}")))
+  elif each=$(gres_named gpu "$gres") && [[ -n $each ]]; then
+    gpus=$(total "$each")
+  elif [[ -n $(gres_named 'mps|shard' "$gres") ]]; then
+    gpus=1
+  elif [[ $gres != none ]]; then
+    node_gpus "$1"
+    if ((gpus > 0)) && ! given --gpus-per-task; then
+      take --gres
+      arguments+=("--gres=${gres:+$gres,}gpu:$gpus")
+    fi
+  fi
+  each=$(total "$(value_of --gpus-per-task)")
+  ((gpus == 0)) || ranks=--ntasks-per-node=$((each > gpus ? 1 : each > 0 ? gpus / each : gpus))
+}
+
+# make_request KIND HOSTS [SBATCH_OPTION...]: sets the array `request` to all options for a job on
+# some or all of those hosts. The user's come last, and win.
+make_request() {
+  local arguments=("${arguments[@]}") gpus=0 ranks=--ntasks-per-node=$cpu_ranks_per_node
+  request=(${account:+"--account=$account"} ${partition:+"--partition=$partition"} "${sbatch_options[@]}")
+  given -c --cpus-per-task --cpus-per-gpu --exclusive || request+=(--exclusive)
+  given -c --cpus-per-task --cpus-per-gpu --mem --mem-per-cpu --mem-per-gpu || request+=(--mem=0)
+  [[ $1 == cpu ]] || ask_for_gpus "$2"
+  export ROWGEMM_GPUS_PER_NODE=$gpus # salloc, unlike sbatch, does not tell the script
+  given -n --ntasks --ntasks-per-node --ntasks-per-gpu || [[ $job == accept-node || -z $ranks ]] ||
+    request+=("$ranks")
+  request+=("${@:3}" "${arguments[@]}")
+}

@@ -1,0 +1,106 @@
+"""What submit asks for, on a machine of unlike nodes. Slurm's commands are stubs."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from cluster import CHECKOUT, call, script
+
+MACHINE = """a1 all* idle gpu:h100:4(S:0-1),nvme:800
+a2 all* idle gpu:4
+b1 all* idle gpu:8
+b2 all* allocated gpu:8
+b3 all* drained gpu:8
+b4 all* idle gpu:8
+c1 all* idle (null)
+c2 all* down* (null)"""
+
+
+@pytest.fixture(autouse=True)
+def stubs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("ROWGEMM_SITE", "site.sh")
+    Path("site.sh").write_text("account= gpu_partition= gpus_per_node= sbatch_options=()\n")
+    script("sinfo", f"echo '{MACHINE}'")
+    script("scontrol", 'if [[ $2 == hostnames ]]; then tr , "\\n" <<<"$3"; else echo "$3"; fi')
+    for name in ("sbatch", "salloc"):
+        script(name, 'echo "asked $* expecting $ROWGEMM_GPUS_PER_NODE"')
+
+
+def submit(line, code=0):
+    return call(CHECKOUT / "jobs/submit", *line.split(), code=code)
+
+
+def gpus_and_ranks(said):
+    words = said.split("asked ")[1].split()
+    return " ".join(word for word in words if word.startswith(("--gres", "--ntasks")))
+
+
+@pytest.mark.parametrize("options, asked, gpus", [
+    ("--gres=gpu:2,nvme:100", "--ntasks-per-node=2 --gres=gpu:2,nvme:100", 2),
+    ("--gres=gpumem:9,gpu:h100", "--ntasks-per-node=1 --gres=gpumem:9,gpu:h100", 1),
+    ("--gres=gpu:a:2,gpu:b:1", "--ntasks-per-node=3 --gres=gpu:a:2,gpu:b:1", 3),
+    ("--gres=nvme:100", "--ntasks-per-node=4 --gres=nvme:100,gpu:4", 4),
+    ("--gres=shard:10", "--ntasks-per-node=1 --gres=shard:10", 1),
+    ("--gres=none", "--ntasks-per-node=1 --gres=none", 0),
+    ("--gpus-per-node=a:2,b:1 --gres=nvme:100", "--ntasks-per-node=3 --gres=nvme:100", 3),
+    ("--gpus=4", "--ntasks=4", 4),
+    ("-Gh100:2", "--ntasks=2", 2),
+    ("--gpus=4 --ntasks=2", "--ntasks=2", 4),
+    ("--gpus=4 --gpus-per-task=2", "", 4),
+    ("--gpus-per-task=2", "--ntasks-per-node=2", 4),
+    ("--gpus-per-socket=1 --sockets-per-node=2", "--ntasks-per-node=2", 2),
+    ("--cpu --gres=nvme:100", "--ntasks-per-node=1 --gres=nvme:100", 0)])
+def test_each_way_to_ask_for_gpus_gives_a_rank_for_each(options, asked, gpus):
+    said = submit(f"--attached {options} bench-gpu")
+    assert gpus_and_ranks(said) == asked and said.endswith(f"expecting {gpus}")
+
+
+def test_the_sites_other_resources_are_kept():
+    Path("site.sh").write_text("sbatch_options=(--gres=nvme:10)\n")
+    assert gpus_and_ranks(submit("bench-gpu")).endswith("--gres=nvme:10,gpu:4")
+
+
+@pytest.mark.parametrize("line", [
+    "--nodelist=b1,b2 accept", "--nodelist=b1,b2 soak", "--exclude=a1,a2 accept",
+    "--nodes=2 --nodelist=b1,b2 accept", "--nodes=2 --exclude=a1,a2 soak", "-wb1 bench-gpu",
+    "--nodefile=hosts accept"])
+def test_gpus_are_counted_on_the_chosen_hosts(line):
+    Path("hosts").write_text("b1\nb2\n")
+    said = submit(line)
+    assert gpus_and_ranks(said) == "--ntasks-per-node=8 --gres=gpu:8" and "only" not in said
+
+
+def test_a_retest_takes_good_nodes_with_as_many_gpus():
+    program = script("program", '''touch "$4"; echo b3 >"$6"
+printf '"host": "%s"\\n' a1 a2 b1 b2 b3''')
+    Path("site.sh").write_text(f"rowgemm='{program}'\n")
+    said = submit("retest old.h5")
+    assert "--nodelist=b3,b1,b2 " in said and "resume nodename=b3" in said
+    assert gpus_and_ranks(said) == "--ntasks-per-node=8 --gres=gpu:8"
+
+
+def test_unlike_hosts_get_a_warning_or_a_refusal():
+    for line in ("accept", "--nodelist=a1,b1 soak", "--nodelist=b1 --nodes=2 accept"):
+        said = submit(line)
+        assert "from 4 to 8 GPUs" in said and gpus_and_ranks(said).endswith("--gres=gpu:4")
+    said = submit("--nodelist=a1,c1 accept", code=2)
+    assert "no GPU on c1" in said and "asked" not in said
+
+
+def test_a_named_node_that_is_out_of_service_holds_up_no_acceptance():
+    for job in ("accept", "soak", "accept-node"):
+        said = submit(f"--nodelist=b1,b3,c2 {job}")
+        assert "not tested: b3,c2" in said and said.count("asked") == 1
+        assert "--nodelist=b1 --nodes=1" in said
+        assert ("--expect-hosts b3,c2" in said) == (job != "accept-node")
+    assert "no node is left" in submit("--nodelist=b3 accept", code=2)
+    assert "the job waits for" in submit("--nodes=2 --nodelist=b1,b3 accept")
+
+
+def test_a_refusal_holds_even_if_it_cannot_be_printed():
+    for words in (["submit", "--nodes=2", "accept-node"], ["submit"], ["soak.sbatch"]):
+        assert call("bash", "-c", '"$@" 2>/dev/full', "-", CHECKOUT / "jobs" / words[0], *words[1:],
+                    code=2) == ""
