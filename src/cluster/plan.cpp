@@ -106,8 +106,8 @@ class Planner {
       const Shape tile = plan_.tile(rank);
       const Index longest = std::max(tile.m, tile.n);
       // Shallower slabs would spend their time on loading and storing C.
-      const Index wanted = std::min<Index>(longest / 6 + 1, 2048) *
-                           (plan_.precision == Precision::fp64_emulated ? 2 : 1);
+      Index wanted = std::min<Index>(longest / 6 + 1, 2048);
+      if (plan_.precision == Precision::fp64_emulated) wanted += wanted / 2;
       const Index depth = round_up(std::min(tile.k, wanted), slab_grain);
       const Index needed = pipeline_bytes(tile, plan_.tiling.tiles(), depth, plan_.precision);
       if (needed <= available && tile.m <= tallest_tile) return;

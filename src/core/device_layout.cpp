@@ -11,8 +11,9 @@ Index matrix_bytes(Shape tile, Index tiles, Index depth, Precision precision) {
 }
 
 Index pipeline_bytes(Shape tile, Index tiles, Index depth, Precision precision) {
-  const Index matrices = matrix_bytes(tile, tiles, depth, precision);
-  return precision == Precision::fp64_emulated ? matrices + matrices / 3 : matrices;
+  const Index slabs = matrix_bytes(tile, 0, depth, precision);
+  return matrix_bytes(tile, tiles, depth, precision) +
+         (precision == Precision::fp64_emulated ? slabs / 2 : 0);
 }
 
 Index fitting_slab_depth(Shape tile, Index tiles, Index available, Precision precision) {

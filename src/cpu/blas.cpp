@@ -151,7 +151,7 @@ double trial_seconds(Blas& blas) {
     const HostMatrix product(size, size, precision);
     Generator(0, Operand::a).read({{0, size}, {0, size}}, operand.view());
     double best = 1e9;
-    for (int trial = 0; trial < 4; ++trial) {
+    for (int trial = 0; trial < 3; ++trial) {
       const double start = now();
       blas.multiply(operand.view(), operand.view(), product.view(), false, keep_going);
       best = std::min(best, now() - start);
@@ -166,10 +166,13 @@ std::string fastest_core(const InstructionSet& widest) {
   if (std::getenv(core_variable) != nullptr || !Blas(1).is_openblas()) return "";
   std::string fastest;
   double least = 1e9;
-  for (const std::string& core : core_types(widest)) {
-    if (const double seconds = trial_seconds(*load_with_core(core, 1)); seconds < least) {
-      fastest = core;
-      least = seconds;
+  // A shared core's speed drifts by more than the kernels differ, so they take turns.
+  for (int round = 0; round < 3; ++round) {
+    for (const std::string& core : core_types(widest)) {
+      if (const double seconds = trial_seconds(*load_with_core(core, 1)); seconds < least) {
+        fastest = core;
+        least = seconds;
+      }
     }
   }
   return fastest;

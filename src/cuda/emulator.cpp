@@ -31,7 +31,8 @@ Finished within(const Finished& finished, const Box& corner) {
 
 }  // namespace
 
-/// A piece of a product that fits the workspace.
+/// A piece of a product that is surveyed at once. The host waits for that, and uploads nothing
+/// meanwhile, so one piece should be all of a slab.
 class Emulator::Part {
  public:
   Part(Emulator& owner, const emulation::Layout& layout, const Launch& launch, const Await& await)
@@ -41,32 +42,44 @@ class Emulator::Part {
         shape_(shape_of(launch)),
         await_(await),
         strips_(cut(shape_.m, layout.strip.m)),
+        panels_(cut(shape_.n, layout.strip.n)),
         a_{launch.a, false, at<emulation::Line>(layout.a_lines), at<double>(layout.balance)},
         b_{launch.b, true, at<emulation::Line>(layout.b_lines), at<double>(layout.balance)},
         reports_(reinterpret_cast<StripReport*>(owner.reports_.data())) {}
 
   Grid multiply(const Finished& finished) {
     const std::vector<Choice> choices = choose();
-    // B has one set of residues, so the strip that needs the most moduli speaks for all.
+    // A panel has one set of residues, so the strip that needs the most moduli speaks for all.
     const Choice most = std::ranges::max(choices, {}, &Choice::moduli);
-    if (most.moduli > 0) {
-      launch_residues(b_, emulation::basis_of(most.moduli), residues(strips_[0], most.moduli),
-                      launch_.stream);
-    }
-    Grid grid;
-    Index native_from = 0;  // strips that run natively share a launch
+    std::vector<Range> emulated;
+    std::vector<Range> native;  // adjacent strips share a launch
     for (std::size_t index = 0; index < strips_.size(); ++index) {
       const Range rows = strips_[index];
-      const bool emulated = choices[index].moduli > 0;
-      owner_.record(emulated ? most : choices[index], {rows.size(), shape_.n, shape_.k});
-      if (emulated) {
-        grid = emulate(rows, emulation::basis_of(most.moduli));
-        if (finished) finished({rows, {0, shape_.n}});
-        native_from = rows.end;
-      } else if (rows.end == shape_.m || choices[index + 1].moduli > 0) {
-        const Box box{{native_from, rows.end}, {0, shape_.n}};
-        grid = multiply_in_strips(owner_.native_, part_of(launch_, box, {0, shape_.k}),
-                                  within(finished, box));
+      owner_.record(choices[index].moduli > 0 ? most : choices[index],
+                    {rows.size(), shape_.n, shape_.k});
+      if (choices[index].moduli > 0) {
+        emulated.push_back(rows);
+      } else if (!native.empty() && native.back().end == rows.begin) {
+        native.back().end = rows.end;
+      } else {
+        native.push_back(rows);
+      }
+    }
+
+    Grid grid;
+    for (const Range rows : native) {
+      const Box box{rows, {0, shape_.n}};
+      grid = multiply_in_strips(owner_.native_, part_of(launch_, box, {0, shape_.k}),
+                                within(finished, box));
+    }
+    if (emulated.empty()) return grid;
+    const emulation::Basis& basis = emulation::basis_of(most.moduli);
+    for (const Range columns : panels_) {
+      launch_residues(b_.part(columns), basis, residues({{}, columns}, basis.count),
+                      launch_.stream);
+      for (const Range rows : emulated) {
+        grid = emulate({rows, columns}, basis);
+        if (finished) finished({rows, columns});
       }
     }
     return grid;
@@ -84,7 +97,7 @@ class Emulator::Part {
   }
 
   std::vector<Choice> choose() {
-    const emulation::Allowance allowance = owner_.allowance(shape_);
+    const emulation::Allowance allowance = owner_.allowance(shape_, std::ssize(panels_));
     if (allowance.moduli == 0) return {strips_.size(), {0, emulation::reasons::small}};
     launch_survey(a_, b_, layout_.strip.m, reports_, launch_.stream);
     wait();
@@ -123,27 +136,31 @@ class Emulator::Part {
     const Index period = spacing * emulation::overlap_run;
     const Index depth = shape_.k / period * emulation::overlap_run +
                         std::min(shape_.k % period, emulation::overlap_run);
-    const View b = matrix(layout_.b_planes, depth, shape_.n);
-    launch_magnitudes(b_, spacing, b, launch_.stream);
-    for (const std::size_t index : strips) {
-      const Lines rows = a_.rows(strips_[index]);
-      const View a = matrix(layout_.a_planes, rows.count(), depth);
-      const View product = matrix(layout_.sums, rows.count(), shape_.n);
-      launch_magnitudes(rows, spacing, a, launch_.stream);
-      owner_.native_.enqueue({a, b, product, false, launch_.stream, launch_.multiprocessors});
-      launch_least_overlap(product, rows, b_, &reports_[index], launch_.stream);
+    for (const Range panel : panels_) {
+      const Lines columns = b_.part(panel);
+      const View b = matrix(layout_.b_planes, depth, columns.count());
+      launch_magnitudes(columns, spacing, b, launch_.stream);
+      for (const std::size_t index : strips) {
+        const Lines rows = a_.part(strips_[index]);
+        const View a = matrix(layout_.a_planes, rows.count(), depth);
+        const View product = matrix(layout_.sums, rows.count(), columns.count());
+        launch_magnitudes(rows, spacing, a, launch_.stream);
+        owner_.native_.enqueue({a, b, product, false, launch_.stream, launch_.multiprocessors});
+        launch_least_overlap(product, rows, columns, panel.begin == 0, &reports_[index],
+                             launch_.stream);
+      }
     }
     wait();
   }
 
-  ResidueProduct residues(Range rows, int planes) const {
+  ResidueProduct residues(const Box& box, int planes) const {
     return {at(layout_.a_planes), at(layout_.b_planes), at(layout_.c_planes),
-            emulation::padded({rows.size(), shape_.n, shape_.k}), planes};
+            emulation::padded({box.rows.size(), box.columns.size(), shape_.k}), planes};
   }
 
-  Grid emulate(Range rows, const emulation::Basis& basis) {
-    const ResidueProduct product = residues(rows, basis.count);
-    launch_residues(a_.rows(rows), basis, product, launch_.stream);
+  Grid emulate(const Box& box, const emulation::Basis& basis) {
+    const ResidueProduct product = residues(box, basis.count);
+    launch_residues(a_.part(box.rows), basis, product, launch_.stream);
     Grid grid;
     if (owner_.cublas_) {
       const auto [m, n, k] = product.shape;
@@ -156,8 +173,8 @@ class Emulator::Part {
     } else {
       grid = launch_int8_sm90(product, launch_.stream, launch_.multiprocessors);
     }
-    launch_reconstruction(product, basis, a_.rows(rows), b_, launch_.c.row_block(rows),
-                          launch_.accumulate, launch_.stream);
+    launch_reconstruction(product, basis, a_.part(box.rows), b_.part(box.columns),
+                          launch_.c.block(box), launch_.accumulate, launch_.stream);
     check(cudaGetLastError(), "starting a kernel");
     return grid;
   }
@@ -168,6 +185,7 @@ class Emulator::Part {
   Shape shape_;
   const Await& await_;
   std::vector<Range> strips_;
+  std::vector<Range> panels_;
   Lines a_;
   Lines b_;
   StripReport* reports_;
@@ -176,14 +194,14 @@ class Emulator::Part {
 Emulator::Emulator(Kernel& native, const GpuInfo& gpu, bool fused, bool always)
     : native_(native), rates_(emulation::rates_of(gpu, fused)), always_(always) {}
 
-emulation::Allowance Emulator::allowance(Shape part) const {
+emulation::Allowance Emulator::allowance(Shape part, Index panels) const {
   return always_ ? emulation::Allowance{emulation::most_moduli, true}
-                 : emulation::allowance_for(rates_, part);
+                 : emulation::allowance_for(rates_, part, panels);
 }
 
 void Emulator::reserve(Shape largest, Index available) {
   release();
-  if (allowance(largest).moduli == 0) return;
+  if (allowance(largest, 1).moduli == 0) return;
   layout_ = emulation::fitting_layout(largest, available);
   if (!layout_) return;
   workspace_ = DeviceBuffer(layout_->bytes);
@@ -202,11 +220,12 @@ Grid Emulator::multiply(const Launch& launch, const Await& await, const Finished
   const Shape shape = shape_of(launch);
   const Shape strip = layout_ ? layout_->strip : Shape{};
   const Shape part{std::min(shape.m, emulation::strips_per_part * strip.m),
-                   std::min(shape.n, strip.n), std::min(shape.k, strip.k)};
-  if (!layout_ || allowance(part).moduli == 0) {
-    record(
-        {0, allowance(shape).moduli == 0 ? emulation::reasons::small : emulation::reasons::memory},
-        shape);
+                   std::min(shape.n, emulation::panels_per_part * strip.n),
+                   std::min(shape.k, strip.k)};
+  if (!layout_ || allowance(part, divide_up(part.n, strip.n)).moduli == 0) {
+    record({0, allowance(shape, 1).moduli == 0 ? emulation::reasons::small
+                                               : emulation::reasons::memory},
+           shape);
     return multiply_in_strips(native_, launch, finished);
   }
   Grid grid;

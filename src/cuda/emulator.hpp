@@ -38,7 +38,7 @@ class Emulator {
  private:
   class Part;
 
-  emulation::Allowance allowance(Shape part) const;
+  emulation::Allowance allowance(Shape part, Index panels) const;
   void record(const emulation::Choice& choice, Shape shape);
 
   Kernel& native_;

@@ -34,9 +34,10 @@ Rates rates_of(const GpuInfo& gpu, bool fused) {
           0.8e9 * gpu.bandwidth_gbs, fused};
 }
 
-Allowance allowance_for(const Rates& rates, Shape part) {
+Allowance allowance_for(const Rates& rates, Shape part, Index panels) {
   const auto real = [](Index count) { return static_cast<double>(count); };
   const double operands = real(part.m + part.n) * real(part.k);
+  const double converted = real(panels * part.m + part.n) * real(part.k);
   const double entries = real(part.m) * real(part.n);
   // A pass over memory takes as long as its bytes, or as its FP64 instructions.
   const auto pass = [&](double count, double bytes, double instructions) {
@@ -46,10 +47,10 @@ Allowance allowance_for(const Rates& rates, Shape part) {
   const double one_product = part.flops() / rates.int8_operations;
   const double survey = round_trip_seconds + pass(operands, 8, 8);
   const double spacing = real(overlap_spacing(part.k));
-  const double measuring = round_trip_seconds + pass(operands / spacing, 10, 4) +
+  const double measuring = round_trip_seconds + pass(converted / spacing, 10, 4) +
                            2 * one_product / spacing + pass(entries, 4, 0);
   const auto emulated = [&](double count) {
-    return survey + count * one_product + pass(operands, 8 + count, 6) +
+    return survey + count * one_product + pass(converted, 8 + count, 6) +
            pass(entries, 8 + (rates.fused ? 2 : 10) * count, 20 + 5 * count);
   };
   if (survey > guard_share * native || emulated(usual_moduli) > native) return {};

@@ -25,7 +25,7 @@ struct Allowance {
 
 /// Looking at the data may cost under a twentieth of the native product, which is what a part loses
 /// if it then runs natively.
-Allowance allowance_for(const Rates& rates, Shape part);
+Allowance allowance_for(const Rates& rates, Shape part, Index panels = 1);
 
 /// The overlap is measured on runs of this many steps of k, every `overlap_spacing` runs.
 constexpr Index overlap_run = 8;

@@ -10,7 +10,7 @@
 
 namespace rowgemm::emulation {
 
-/// Of a strip of A's rows and a panel of B's columns.
+/// Of a strip of A's rows and all of B's columns.
 struct Survey {
   Index depth = 0;
   Profile a;

@@ -29,7 +29,8 @@ Layout layout_of(Shape product, Shape most) {
   layout.sums = take(4 * m * n);
   layout.a_lines =
       take(std::min(strips_per_part, divide_up(product.m, m)) * m * Index{sizeof(Line)});
-  layout.b_lines = take(n * Index{sizeof(Line)});
+  layout.b_lines =
+      take(std::min(panels_per_part, divide_up(product.n, n)) * n * Index{sizeof(Line)});
   layout.balance = take(k * Index{sizeof(double)});
   return layout;
 }

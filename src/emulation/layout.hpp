@@ -1,7 +1,8 @@
 #pragma once
 
 // How an emulated product is cut to fit its workspace on the GPU. A part is some rows, columns and
-// depth. Its B is turned into residues once, and its A one strip of rows after the other.
+// depth. Its B is turned into residues one panel of columns at a time, and for each of those its A
+// one strip of rows at a time.
 
 #include <optional>
 
@@ -9,7 +10,7 @@
 
 namespace rowgemm::emulation {
 
-constexpr Index strips_per_part = 32;
+constexpr Index strips_per_part = 32, panels_per_part = 32;
 
 /// The sides of the planes of residues, which hold whole tiles.
 constexpr Shape padded(Shape shape) {

@@ -123,6 +123,12 @@ TEST_F(GpuEmulation, OneEntryWithLittleOverlapIsNoticed) {
     }
     expect_native_accuracy(formatted("one entry's terms 2^{} of the rest", exponent), data.a.view(),
                            data.b.view(), exponent == -12);
+    // In a workspace that takes B in two panels, of which only the first holds that entry.
+    const auto backend = eager();
+    resident_product(*backend, data.a.view(), data.b.view(),
+                     resident_bytes(shape, Precision::fp64) + 20 * mib);
+    const Index moduli = backend->take_routes().at(0).moduli;
+    EXPECT_TRUE(exponent == -12 ? moduli > 16 : moduli == 0) << moduli;
   }
 }
 

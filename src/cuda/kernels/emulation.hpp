@@ -19,9 +19,9 @@ struct Lines {
 
   constexpr Index count() const { return are_columns ? matrix.columns : matrix.rows; }
   constexpr Index depth() const { return are_columns ? matrix.rows : matrix.columns; }
-  /// Of A.
-  Lines rows(Range range) const {
-    return {matrix.row_block(range), false, lines + range.begin, balance};
+  Lines part(Range range) const {
+    return {are_columns ? matrix.column_block(range) : matrix.row_block(range), are_columns,
+            lines + range.begin, balance};
   }
 };
 
@@ -44,9 +44,10 @@ void launch_survey(const Lines& a, const Lines& b, Index strip_rows, StripReport
 /// `spacing` apart.
 void launch_magnitudes(const Lines& from, Index spacing, View to, cudaStream_t stream);
 
-/// Finds the least entry of their product, leaving out lines of zeros.
-void launch_least_overlap(ConstView product, const Lines& a, const Lines& b, StripReport* report,
-                          cudaStream_t stream);
+/// Finds the least entry of their product, leaving out lines of zeros. Unless this is the strip's
+/// `first` panel, the least so far counts too.
+void launch_least_overlap(ConstView product, const Lines& a, const Lines& b, bool first,
+                          StripReport* report, cudaStream_t stream);
 
 /// One product of signed bytes for each modulus, each reduced to unsigned bytes. Every matrix has
 /// one plane for each modulus, one after the other, and its sides are padded with zeros.

@@ -15,8 +15,8 @@ namespace rowgemm::cuda {
 namespace {
 
 constexpr int tile_k = 32;
-constexpr std::array<TileShape, 4> shapes{
-    {{128, 256}, {128, 128, 88}, {64, 128, 79}, {32, 64, 44}}};
+constexpr std::array<TileShape, 5> shapes{
+    {{128, 256}, {128, 128, 88}, {64, 128, 79}, {128, 64, 70}, {32, 64, 44}}};
 constexpr int band = 16;
 /// Of k per trip through the inner loop. Longer code falls out of the instruction cache.
 constexpr int unroll = 8;

@@ -29,7 +29,7 @@ __global__ void write_magnitudes(Lines from, int spacing, View to) {
 }
 
 __global__ void find_least(ConstView product, const emulation::Line* a, const emulation::Line* b,
-                           StripReport* report) {
+                           bool first, StripReport* report) {
   const int across = (product.columns + threads - 1) / threads, down = (product.rows + 15) / 16;
   const auto* entries = reinterpret_cast<const float*>(product.data);
   float least = 1;
@@ -45,7 +45,8 @@ __global__ void find_least(ConstView product, const emulation::Line* a, const em
   }
   least = combined<threads>(least, [](float& to, float from) { to = fminf(to, from); });
   // A sum of 8192 terms in fp32 is within a hundredth, however it rounds.
-  if (threadIdx.x == 0) report->overlaps[blockIdx.x] = 0.99f * least;
+  float& reported = report->overlaps[blockIdx.x];
+  if (threadIdx.x == 0) reported = fminf(0.99f * least, first ? 1 : reported);
 }
 
 }  // namespace
@@ -55,9 +56,9 @@ void launch_magnitudes(const Lines& from, Index spacing, View to, cudaStream_t s
   write_magnitudes<<<blocks, threads, 0, stream>>>(from, spacing, to);
 }
 
-void launch_least_overlap(ConstView product, const Lines& a, const Lines& b, StripReport* report,
-                          cudaStream_t stream) {
-  find_least<<<overlap_pieces, threads, 0, stream>>>(product, a.lines, b.lines, report);
+void launch_least_overlap(ConstView product, const Lines& a, const Lines& b, bool first,
+                          StripReport* report, cudaStream_t stream) {
+  find_least<<<overlap_pieces, threads, 0, stream>>>(product, a.lines, b.lines, first, report);
 }
 
 }  // namespace rowgemm::cuda
