@@ -30,8 +30,8 @@ __device__ inline double unit_of(const emulation::Line& line, double limit) {
 
 template <int limbs>
 __global__ void __launch_bounds__(threads)
-    reconstruct(ResidueProduct product, const emulation::Basis basis,
-                const emulation::Line* a, const emulation::Line* b, View c, bool accumulate) {
+    reconstruct(ResidueProduct product, const emulation::Basis basis, const emulation::Line* a,
+                const emulation::Line* b, View c, bool accumulate) {
   constexpr int most = limbs == 3 ? emulation::three_limb_moduli : emulation::most_moduli;
   __shared__ double row_units[rows_per_block];
   const int first_row = blockIdx.y * rows_per_block;

@@ -16,8 +16,8 @@ constexpr int threads = block_lines * block_depth / per_thread;
 
 template <int words, bool are_columns>
 __global__ void __launch_bounds__(threads)
-    write_residues(Lines from, const emulation::Basis basis, std::byte* planes,
-                   Index padded_lines, Index padded_depth) {
+    write_residues(Lines from, const emulation::Basis basis, std::byte* planes, Index padded_lines,
+                   Index padded_depth) {
   from.are_columns = are_columns;
   const Index line = blockIdx.y * block_lines + threadIdx.x / 8;
   const int first = blockIdx.x * block_depth, member = threadIdx.x % 8;
