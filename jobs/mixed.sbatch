@@ -20,6 +20,25 @@ original() { scontrol show job "$SLURM_JOB_ID" | grep -oPm1 'Command=\K.*?\.sbat
 
 layout=(--het-group=0 --cpus-per-task="$(cpus_per_rank 0)"
   : --het-group=1 --cpus-per-task="$(cpus_per_rank 1)" --export=ALL)
+
+# Slurm 22.05's srun can hang in its PMIx plugin after a heterogeneous step has ended. So once
+# something has been stored and the job has no step left, this ends it. The stored verdict stands.
+end_a_stuck_srun() {
+  local before steps
+  before=$(version_of "$output")
+  while sleep 5; do
+    [[ $(version_of "$output") != "$before" ]] || continue
+    steps=$(squeue --steps --noheader --jobs="$SLURM_JOB_ID" --format=%i) || continue
+    [[ ! $steps =~ \.[0-9] ]] || continue
+    sleep 2
+    pkill -KILL -P $$ -x srun
+    return
+  done
+}
+end_a_stuck_srun </dev/null &>/dev/null &
+watcher=$!
+trap 'kill $watcher 2>/dev/null' EXIT
+
 take_files
 if ((${#files[@]})); then
   run "$output" multiply "${files[@]}"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from pathlib import Path
 
 import h5py
@@ -98,6 +99,16 @@ def test_a_mixed_job_is_one_product_over_both_partitions(site, product):
     assert hosts(job.result()) == ["node1", "node1", "node2", "node2", "node3"]
     job = site.submit("mixed", "the a.npy", "b.npy").ends_with(0)
     assert np.array_equal(c_of(job.file("h5")), product)
+
+
+def test_a_mixed_job_outlasts_a_slow_step_and_ends_an_srun_that_hangs_after_it(site, tmp_path):
+    stuck = tmp_path / "srun"
+    stuck.write_text(f'#!/bin/sh\n{shutil.which("srun")} "$@"\nwhile sleep 1; do :; done\n')
+    stuck.chmod(0o755)
+    site.configure(f"gpu_partition=gpu cpu_partition=cpu PATH={tmp_path}:$PATH")
+    # The first result is stored while the step still has seconds to run.
+    job = site.submit("mixed", "--size", "32,48,64", "--resident", "--sustain", "3s", "--repeat", 1)
+    assert len(job.ends_with(0).result()["runs"]) == 3
 
 
 def test_strong_scaling_keeps_the_product(site):
