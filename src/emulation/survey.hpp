@@ -36,7 +36,7 @@ struct Line {
     const double but_lowest_bit = bits << 12 == 0 ? 0 : std::bit_cast<double>(bits & (bits - 1));
     const double balanced = magnitude * factor;
     const double lowest_bit = magnitude < infinity ? (magnitude - but_lowest_bit) * factor : -1;
-    add({balanced, balanced * balanced, entry == 0 ? infinity : lowest_bit});
+    if (entry != 0) add({balanced, balanced * balanced, lowest_bit});
   }
 
   ROWGEMM_EVERYWHERE void add(const Line& part) {
