@@ -16,7 +16,8 @@ set(src ${PROJECT_SOURCE_DIR}/../../../src)
 file(GLOB sources CONFIGURE_DEPENDS ${src}/io/input/*.cpp ${src}/io/input/matrix_market/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(input|operand|format|unsupported)\\.cpp$")
 add_library(readers STATIC harness.cpp ${sources}
-  ${src}/core/host_memory.cpp ${src}/core/stop.cpp ${src}/core/text.cpp ${src}/core/view.cpp)
+  ${src}/core/host_memory.cpp ${src}/core/narrowing.cpp ${src}/core/stop.cpp ${src}/core/text.cpp
+  ${src}/core/view.cpp)
 target_include_directories(readers PUBLIC ${src})
 target_link_libraries(readers PUBLIC fmt::fmt-header-only ZLIB::ZLIB)
 
