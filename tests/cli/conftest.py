@@ -1,11 +1,25 @@
 import pytest
 
+from program import run_json
+
 SKIPPED = 77
 
 
 @pytest.fixture(autouse=True)
 def in_a_fresh_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def gpus():
+    return run_json("devices")["gpus"] or pytest.skip("no GPU")
+
+
+@pytest.fixture
+def gpu(gpus, monkeypatch):
+    """The first GPU, with the others hidden."""
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpus[0]["uuid"])
+    return gpus[0]
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -5,17 +5,7 @@ from program import run, run_json
 
 BRIEF = ["accept", "--duration", "0.5s", "--size", 2048, "--host-cores", "off"]
 COMPUTE = [*BRIEF, "--only", "compute", "--precision", "fp64"]
-
-
-@pytest.fixture(scope="module")
-def gpus():
-    return run_json("devices")["gpus"] or pytest.skip("no GPU")
-
-
-@pytest.fixture(autouse=True)
-def gpu(gpus, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpus[0]["uuid"])
-    return gpus[0]
+pytestmark = pytest.mark.usefixtures("gpu")
 
 
 def test_a_healthy_gpu_is_covered_and_gives_its_own_telemetry(gpu):

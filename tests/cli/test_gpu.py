@@ -7,19 +7,7 @@ from program import (assert_agrees_with_numpy, command, launch, load, random_mat
 from real_files import PLAIN_HDF5, check_sample
 
 ALL_ON_GPU = ["--backend", "cuda", "--share-gpus"]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def gpu():
-    gpus = run_json("devices")["gpus"]
-    if not gpus:
-        pytest.skip("no GPU")
-    return gpus[0]
-
-
-@pytest.fixture(autouse=True)
-def only_one_gpu(gpu, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpu["uuid"])
+pytestmark = pytest.mark.usefixtures("gpu")
 
 
 def test_devices_describes_the_gpu_and_pairs_it_with_one_rank(gpu):

@@ -9,17 +9,7 @@ KERNELS = [["--backend", "cuda"], ["--backend", "cuda", "--gpu-kernel", "portabl
 every_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda words: words[-1])
 COMPUTE = ["accept", "--duration", "0.3s", "--size", 2048, "--host-cores", "off", "--only",
            "compute"]
-
-
-@pytest.fixture(scope="module")
-def gpus():
-    return run_json("devices")["gpus"] or pytest.skip("no GPU")
-
-
-@pytest.fixture(autouse=True)
-def gpu(gpus, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpus[0]["uuid"])
-    return gpus[0]
+pytestmark = pytest.mark.usefixtures("gpu")
 
 
 @every_kernel
