@@ -117,8 +117,7 @@ void Problem::read(Operand operand, const Box& box, View out) const {
 void Problem::load(Device& device, Operand operand, View to) const {
   const Index height = std::clamp<Index>(16 * mib / to.row_bytes(), 1, to.rows);
   const HostMatrix panel(height, to.columns, precision);
-  for (Index row = 0; row < to.rows; row += height) {
-    const Range rows{row, std::min(to.rows, row + height)};
+  for (const Range rows : pieces_of(to.rows, height)) {
     const View part = panel.reshaped(rows.size(), to.columns);
     read(operand, {rows, {0, to.columns}}, part);
     device.copy(part, to.row_block(rows));

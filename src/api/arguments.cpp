@@ -19,11 +19,10 @@ void require_one_of(std::string_view name, const std::string& value,
 }
 
 Precision checked_settings(const Settings& settings, Precision stored) {
-  require_one_of("backend", settings.backend,
-                 {"auto", "cuda", "openmp", "serial", "cublas", "blas"});
-  require_one_of("verify", settings.verify, {"fast", "full", "off"});
-  if (settings.threads < 0 || settings.threads > 4096)
-    refuse("threads must be from 0 to 4096, not {}", settings.threads);
+  require_one_of("backend", settings.backend, cluster::backend_names);
+  require_one_of("verify", settings.verify, cluster::verify_modes);
+  if (settings.threads < 0 || settings.threads > cluster::most_threads)
+    refuse("threads must be from 0 to {}, not {}", cluster::most_threads, settings.threads);
   if (settings.device_memory < 0)
     refuse("device_memory must be 0 or more, not {}", settings.device_memory);
   const Precision asked = settings.precision.empty() ? stored : parse_precision(settings.precision);

@@ -125,11 +125,11 @@ class Declarer {
   }
 
   void placement(bool several) {
-    std::vector<std::string> backends{"auto", "cuda", "openmp", "serial", "cublas", "blas"};
+    std::vector<std::string> backends = cluster::backend_names;
     if (several) backends.emplace_back("textbook");
     choices("--backend", options_.backends, backends, several,
             "auto (the default) gives ranks their node's GPUs, and the rest OpenMP");
-    count("--threads", options_.placement.threads, 4096,
+    count("--threads", options_.placement.threads, cluster::most_threads,
           "Threads per rank (default: its share of the cores in its mask)");
     command_.add_flag("--share-gpus", options_.placement.share_gpus,
                       "Let ranks share a GPU, and not fall back to the CPU");
@@ -205,7 +205,7 @@ class Declarer {
   }
 
   void checking() {
-    choice("--verify", options_.verify, {"fast", "full", "off"},
+    choice("--verify", options_.verify, cluster::verify_modes,
            "fast (the default) checks samples and a residual; full also computes C twice");
     faults("15m", "");
   }

@@ -13,9 +13,13 @@
 
 namespace rowgemm::cluster {
 
+inline const std::vector<std::string> backend_names{"auto",   "cuda",   "openmp",
+                                                    "serial", "cublas", "blas"};
+constexpr Index most_threads = 4096;
+
 /// What the user asked of one rank. Ranks may differ.
 struct PlacementOptions {
-  std::string backend = "auto";  ///< or cuda, cublas, openmp, serial, blas
+  std::string backend = "auto";
   cuda::KernelChoice gpu_kernel = cuda::KernelChoice::tuned;
   bool always_emulate = false;  ///< even where native fp64 would be faster
   std::string cpu_kernel = "auto";

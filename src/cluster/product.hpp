@@ -7,12 +7,14 @@
 
 namespace rowgemm::cluster {
 
+inline const std::vector<std::string> verify_modes{"fast", "full", "off"};
+
 /// The same on every rank.
 struct ProductOptions {
   Shape shape;
   Precision precision = Precision::fp64;
-  std::string verify = "fast";  ///< or full, off
-  std::uint64_t seed = 0;       ///< chooses the samples and the random vector
+  std::string verify = "fast";
+  std::uint64_t seed = 0;  ///< chooses the samples and the random vector
   Index repeats = 1;
   std::vector<double> weights;  ///< none to measure them
   Index panel_depth = 0;

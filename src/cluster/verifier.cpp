@@ -138,11 +138,9 @@ bool Verifier::drop_unusable_columns(ConstView own_b, const std::vector<Sum>& ow
     }
   }
   if (world_.max(found ? 1 : 0) == 0) return false;
-  constexpr Index most = largest_transfer_bytes / sizeof(double);
-  for (Index first = 0; first < std::ssize(x_); first += most) {
-    comm::check(MPI_Allreduce(MPI_IN_PLACE, &x_magnitudes_[first],
-                              static_cast<int>(std::min(most, std::ssize(x_) - first)), MPI_DOUBLE,
-                              MPI_MIN, world_.handle()),
+  for (const Range piece : pieces_of(std::ssize(x_), largest_transfer_bytes / sizeof(double))) {
+    comm::check(MPI_Allreduce(MPI_IN_PLACE, &x_magnitudes_[piece.begin],
+                              static_cast<int>(piece.size()), MPI_DOUBLE, MPI_MIN, world_.handle()),
                 "MPI_Allreduce");
   }
   // Later blocks of these columns meet the same B.
@@ -167,21 +165,19 @@ void Verifier::absorb_as(ConstView a, ConstView own_b, const std::vector<Range>&
   const double floor = static_cast<double>(columns) * std::numeric_limits<double>::min();
 
   const DefaultFloatEnvironment widens_subnormals;
-  const Index chunk_rows = verifier_chunk_rows(columns, precision_);
-  for (Index first = 0; first < a.columns; first += chunk_rows) {
-    const Range chunk{first, std::min(a.columns, first + chunk_rows)};
+  for (const Range chunk : pieces_of(a.columns, verifier_chunk_rows(columns, precision_))) {
     const Range mine = overlap(own, chunk);
     std::vector<double> figures(chunk.size() * width);
     for (Index p = mine.begin; p < mine.end; ++p) {
       const T* row = own_b.row<T>(p - own.begin);
-      double* out = &figures[(p - first) * width];
+      double* out = &figures[(p - chunk.begin) * width];
       for (Index j = 0; j < samples; ++j) out[j] = rounded(precision_, row[sample_columns_[j]]);
       out[samples] = own_sums[p - own.begin].value;
       out[samples + 1] = own_sums[p - own.begin].magnitude + floor;
     }
     std::vector<Range> parts;
     for (const Range held : b_rows) {
-      const Range part = overlap(held, chunk).shifted(-first);
+      const Range part = overlap(held, chunk).shifted(-chunk.begin);
       parts.push_back({part.begin * width, part.end * width});
     }
     world_.share_parts(figures, parts);
@@ -197,12 +193,12 @@ void Verifier::absorb_as(ConstView a, ConstView own_b, const std::vector<Range>&
       const DefaultFloatEnvironment environment;
 #pragma omp for nowait
       for (Index i = 0; i < a.rows; ++i) {
-        add_rounded_dot(precision_, a.row<T>(i) + first, y.data(), y_magnitudes.data(),
+        add_rounded_dot(precision_, a.row<T>(i) + chunk.begin, y.data(), y_magnitudes.data(),
                         chunk.size(), expected_[i].value, expected_[i].magnitude);
       }
 #pragma omp for
       for (Index i = 0; i < std::ssize(sample_rows_); ++i) {
-        in_rounded_pieces(precision_, a.row<T>(sample_rows_[i]) + first, chunk.size(),
+        in_rounded_pieces(precision_, a.row<T>(sample_rows_[i]) + chunk.begin, chunk.size(),
                           [&](Range piece, const T* entries) {
                             sample_sums_[i].extend(entries, &figures[piece.begin * width], width,
                                                    piece.size());

@@ -85,6 +85,7 @@ class Backend {
   /// Which kernel runs, for people.
   virtual std::string kernel_name(Precision precision) const = 0;
   /// Whether every entry is the FMA chain of the operands as `precision` rounds them, bit for bit.
+  /// In fp64-emulated this speaks only for what runs natively.
   virtual bool exact(Precision precision) const = 0;
 
   /// What its user should know about how its kernels were chosen, if anything.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 namespace rowgemm {
 
@@ -48,6 +49,15 @@ constexpr Range part_of(Range whole, Index parts, Index index, Index grain = 1) 
                     whole.begin + (i * (grains / parts) + std::min(i, grains % parts)) * grain);
   };
   return {cut(index), cut(index + 1)};
+}
+
+/// The indices below `size`, in pieces `longest` long but for the last.
+inline std::vector<Range> pieces_of(Index size, Index longest) {
+  std::vector<Range> pieces;
+  for (Index begin = 0; begin < size; begin += longest) {
+    pieces.push_back({begin, std::min(size, begin + longest)});
+  }
+  return pieces;
 }
 
 /// A rectangle of a matrix.

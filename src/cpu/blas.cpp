@@ -77,13 +77,12 @@ class Blas final : public HostBackend {
   void call_rounded(ConstView a, ConstView b, View c, bool accumulate) const {
     const HostMatrix a_copy(a.rows, rounded_depth, a.precision);
     const HostMatrix b_copy(rounded_depth, b.columns, b.precision);
-    for (Index p = 0; p < a.columns; p += rounded_depth) {
-      const Range depth{p, std::min(a.columns, p + rounded_depth)};
+    for (const Range depth : pieces_of(a.columns, rounded_depth)) {
       const View a_part = a_copy.reshaped(a.rows, depth.size());
       const View b_part = b_copy.reshaped(depth.size(), b.columns);
       narrow(a.column_block(depth), a_part);
       narrow(b.row_block(depth), b_part);
-      call_gemm(a_part, b_part, c, accumulate || p > 0);
+      call_gemm(a_part, b_part, c, accumulate || depth.begin > 0);
     }
   }
 

@@ -13,14 +13,6 @@ Shape shape_of(const Launch& launch) {
   return {launch.c.rows, launch.c.columns, launch.a.columns};
 }
 
-std::vector<Range> cut(Index size, Index longest) {
-  std::vector<Range> pieces;
-  for (Index begin = 0; begin < size; begin += longest) {
-    pieces.push_back({begin, std::min(size, begin + longest)});
-  }
-  return pieces;
-}
-
 /// For boxes of the part of C that starts at `corner`.
 Finished within(const Finished& finished, const Box& corner) {
   if (!finished) return {};
@@ -41,8 +33,8 @@ class Emulator::Part {
         launch_(launch),
         shape_(shape_of(launch)),
         await_(await),
-        strips_(cut(shape_.m, layout.strip.m)),
-        panels_(cut(shape_.n, layout.strip.n)),
+        strips_(pieces_of(shape_.m, layout.strip.m)),
+        panels_(pieces_of(shape_.n, layout.strip.n)),
         a_{launch.a, false, at<emulation::Line>(layout.a_lines), at<double>(layout.balance)},
         b_{launch.b, true, at<emulation::Line>(layout.b_lines), at<double>(layout.balance)},
         reports_(reinterpret_cast<StripReport*>(owner.reports_.data())) {}
@@ -229,9 +221,9 @@ Grid Emulator::multiply(const Launch& launch, const Await& await, const Finished
     return multiply_in_strips(native_, launch, finished);
   }
   Grid grid;
-  for (const Range rows : cut(shape.m, part.m)) {
-    for (const Range columns : cut(shape.n, part.n)) {
-      for (const Range depth : cut(shape.k, part.k)) {
+  for (const Range rows : pieces_of(shape.m, part.m)) {
+    for (const Range columns : pieces_of(shape.n, part.n)) {
+      for (const Range depth : pieces_of(shape.k, part.k)) {
         const Box box{rows, columns};
         grid = Part(*this, *layout_, part_of(launch, box, depth), await)
                    .multiply(depth.end == shape.k ? within(finished, box) : Finished{});

@@ -45,7 +45,7 @@ class OwnKernel final : public Kernel {
 
   std::string name(Precision precision) const override { return entry(precision).name; }
   bool exact(Precision precision) const override {
-    return is_narrow(precision) ? entry(precision).scalar : precision != Precision::fp64_emulated;
+    return !is_narrow(precision) || entry(precision).scalar;
   }
   std::string note() const override { return note_; }
 

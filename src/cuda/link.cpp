@@ -21,13 +21,9 @@ bool can_copy_directly(ConstView host) {
 std::vector<Box> pieces(ConstView matrix) {
   const Index slot_entries = Link::slot_bytes / element_bytes(matrix.precision);
   const Index width = std::min(matrix.columns, slot_entries);
-  const Index height = slot_entries / width;
   std::vector<Box> boxes;
-  for (Index i = 0; i < matrix.rows; i += height) {
-    for (Index j = 0; j < matrix.columns; j += width) {
-      boxes.push_back(
-          {{i, std::min(matrix.rows, i + height)}, {j, std::min(matrix.columns, j + width)}});
-    }
+  for (const Range rows : pieces_of(matrix.rows, slot_entries / width)) {
+    for (const Range columns : pieces_of(matrix.columns, width)) boxes.push_back({rows, columns});
   }
   return boxes;
 }

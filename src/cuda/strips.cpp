@@ -36,8 +36,8 @@ Grid multiply_in_strips(Kernel& kernel, const Launch& launch, const Finished& fi
   const View c = launch.c;
   const Index height = strip_rows(c.rows, c.columns, c.precision, launch.multiprocessors);
   Grid grid;
-  for (Index row = 0; row < c.rows; row += height) {
-    const Box strip{{row, std::min(c.rows, row + height)}, {0, c.columns}};
+  for (const Range rows : pieces_of(c.rows, height)) {
+    const Box strip{rows, {0, c.columns}};
     grid = kernel.enqueue(part_of(launch, strip, {0, launch.a.columns}));
     finished(strip);
   }

@@ -10,7 +10,7 @@
 #include "cpu/backends.hpp"
 #include "cpu/host_device.hpp"
 #include "cpu/instruction_sets.hpp"
-#include "cuda/gpus.hpp"
+#include "support/gpu.hpp"
 #include "support/tensor_core.hpp"
 
 namespace rowgemm::accept {
@@ -211,27 +211,16 @@ TEST(HostLink, SaysWhichWayACopyWasDamaged) {
   }
 }
 
-class GpuDevice : public testing::Test {
- protected:
-  void SetUp() override {
-    if (gpus_.empty()) GTEST_SKIP() << "no GPU";
-  }
-  std::unique_ptr<Device> make(cuda::KernelChoice kernel) const {
-    return cuda::make_device(gpus_.front(), kernel);
-  }
-
- private:
-  std::vector<GpuInfo> gpus_ = cuda::find_gpus().gpus;
-};
+using GpuDevice = test::OnGpu;
 
 TEST_F(GpuDevice, CatchesAndLocatesAThousandFlipsOverAllBits) {
-  expect_flips_located([&] { return make(cuda::KernelChoice::tuned); }, true);
+  expect_flips_located([&] { return cuda::make_device(gpu(), cuda::KernelChoice::tuned); }, true);
 }
 
 TEST_F(GpuDevice, SumsTilesAsTheHostDoesAndMovesThemBetweenMultiprocessors) {
   for (const auto kernel : {cuda::KernelChoice::tuned, cuda::KernelChoice::portable}) {
     for (const Precision precision : {Precision::fp64, Precision::fp32}) {
-      const std::unique_ptr<Device> device = make(kernel);
+      const std::unique_ptr<Device> device = cuda::make_device(gpu(), kernel);
       const Problem problem{{2000, 2100, 70}, precision};
       Layout layout(device->reserve(64 * mib), precision);
       const View a = layout.take(2000, 70);

@@ -1,10 +1,10 @@
 #include <cstdlib>
 
 #include "core/device_layout.hpp"
-#include "cuda/gpu.hpp"
 #include "emulation/guard.hpp"
 #include "io/input/input.hpp"
 #include "support/accuracy.hpp"
+#include "support/gpu.hpp"
 
 namespace rowgemm::test {
 namespace {

@@ -2,18 +2,15 @@
 
 #include "cpu/blocked_multiply.hpp"
 #include "cpu/instruction_sets.hpp"
-#include "cuda/gpu.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/strips.hpp"
+#include "support/gpu.hpp"
 
 namespace rowgemm::test {
 namespace {
 
 using cuda::KernelChoice;
 using GpuKernels = OnGpu;
-
-constexpr std::array<KernelChoice, 4> own_kernels{KernelChoice::tuned, KernelChoice::sm80,
-                                                  KernelChoice::portable, KernelChoice::textbook};
 
 /// In a narrow precision, multiples of 1/16, whose sums are exact however they are rounded.
 HostMatrix operand_of(Index rows, Index columns, Precision precision, Operand operand) {

@@ -1,3 +1,4 @@
+#include "support/gpu.hpp"
 #include "cpu/blocked_multiply.hpp"
 #include "cpu/instruction_sets.hpp"
 #include "mpi/trial.hpp"
@@ -6,9 +7,7 @@ namespace rowgemm::test {
 namespace {
 
 using cuda::KernelChoice;
-
-constexpr std::array<KernelChoice, 4> own_kernels{KernelChoice::tuned, KernelChoice::sm80,
-                                                  KernelChoice::portable, KernelChoice::textbook};
+using Gpu = OnGpu;
 
 cluster::PlacementOptions on_gpu(KernelChoice kernel = KernelChoice::tuned) {
   cluster::PlacementOptions options;
@@ -17,14 +16,6 @@ cluster::PlacementOptions on_gpu(KernelChoice kernel = KernelChoice::tuned) {
   options.share_gpus = true;
   return options;
 }
-
-class Gpu : public ::testing::Test {
- protected:
-  void SetUp() override {
-    const cuda::VisibleGpus visible = cuda::find_gpus();
-    if (visible.gpus.empty()) GTEST_SKIP() << visible.absence;
-  }
-};
 
 TEST_F(Gpu, EveryKernelGivesTheFmaLoopOnEveryNumberOfRanks) {
   on_every_size([](const comm::Communicator& world) {

@@ -7,6 +7,14 @@
 namespace rowgemm::test {
 namespace {
 
+TEST(Pieces, CoverALengthAndOnlyTheLastIsShort) {
+  using Ranges = std::vector<Range>;
+  EXPECT_EQ(pieces_of(7, 3), (Ranges{{0, 3}, {3, 6}, {6, 7}}));
+  EXPECT_EQ(pieces_of(6, 3), (Ranges{{0, 3}, {3, 6}}));
+  EXPECT_EQ(pieces_of(2, 3), (Ranges{{0, 2}}));
+  EXPECT_TRUE(pieces_of(0, 3).empty());
+}
+
 TEST(Generator, AnEntryDoesNotDependOnTheBoxItIsReadIn) {
   for (const Precision precision : precisions) {
     const HostMatrix whole = generated(50, 70, precision, Operand::a);

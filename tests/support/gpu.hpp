@@ -5,6 +5,10 @@
 
 namespace rowgemm::test {
 
+inline constexpr std::array own_kernels{cuda::KernelChoice::tuned, cuda::KernelChoice::sm80,
+                                        cuda::KernelChoice::portable, cuda::KernelChoice::textbook};
+
+/// Skips its tests where there is no GPU.
 class OnGpu : public ::testing::Test {
  protected:
   void SetUp() override {
