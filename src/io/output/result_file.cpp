@@ -26,7 +26,7 @@ std::string results_name(const std::string& name) {
 
 std::optional<Verdict> stored_verdict(const std::string& name) {
   try {
-    return read_results(results_name(name)).verdict;
+    return read_verdict(results_name(name));
   } catch (const Error&) {
     return std::nullopt;
   }

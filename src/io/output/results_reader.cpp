@@ -176,9 +176,9 @@ class GroupReader {
   Index file_bytes_;
 };
 
-}  // namespace
-
-Results read_results(const std::string& path) {
+/// Returns `read(root)` of a file that this release can read as a result.
+template <class Read>
+auto from_result(const std::string& path, Read read) {
   const std::string failure = formatted("cannot read {}", path);
   if (Descriptor(path, O_RDONLY | O_NONBLOCK) < 0) {
     throw Error(Verdict::invalid, formatted("{}: {}", failure, std::strerror(errno)));
@@ -201,9 +201,25 @@ Results read_results(const std::string& path) {
         formatted("{} has format version {}, and this rowgemm reads up to {}: use a newer one",
                   path, version, format_version));
   }
-  Results results;
-  root.members(results);
-  return results;
+  return read(root);
+}
+
+}  // namespace
+
+Results read_results(const std::string& path) {
+  return from_result(path, [](const GroupReader& root) {
+    Results results;
+    root.members(results);
+    return results;
+  });
+}
+
+Verdict read_verdict(const std::string& path) {
+  return from_result(path, [](const GroupReader& root) {
+    Verdict verdict{};
+    root.attribute("verdict", verdict);
+    return verdict;
+  });
 }
 
 bool has_dataset(const std::string& path, const std::string& name) {
