@@ -29,7 +29,7 @@ std::string toolkit();
 void push_trace_range(const char* name);
 void pop_trace_range();
 
-/// Stored acceptance runs name these by number.
+/// Stored acceptance runs name these by number, and the report tool knows the numbers.
 enum class KernelChoice { tuned, portable, textbook, cublas, sm80 };
 
 /// It must be used on the thread that made it. With `always_emulate`, fp64-emulated runs natively

@@ -119,6 +119,10 @@ def test_one_slow_gpu_in_2000_stands_out(large):
                                        "gpu309, GPU 0000:18:00.0, rank 1234"]
 
 
+def test_a_class_of_gpus_names_its_kernels(large):
+    assert ", tuned kernels, size 256" in large.text("spread")
+
+
 def test_the_soak_singles_out_the_hot_gpu(large):
     hot = large.rows("soak")[0]
     assert hot[:2] == ["gpu020, GPU 0000:17:00.0, rank 77", "1100 MHz"]

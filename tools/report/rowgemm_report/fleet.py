@@ -11,6 +11,10 @@ from .grouping import grouped, rows_by
 from .model import Device, Evidence, References, Run
 from .text import precision_text, timed_text
 
+# A GPU's stored group gives its kernels by number.
+GPU_KERNELS = {"0": "tuned kernels", "1": "portable kernels", "2": "textbook kernels",
+               "3": "cuBLAS", "4": "sm80 kernels"}
+
 
 @dataclass(frozen=True)
 class Quantity:
@@ -36,7 +40,9 @@ class Rate:
     @property
     def peers(self) -> str:
         crowded = " (crowded, so not judged)" if self.device.crowding else ""
-        return ": ".join(filter(None, (self.node_class, self.setting))) + crowded
+        setting = re.sub(r", kernel (\d+), ", lambda found: ", {}, ".format(
+            GPU_KERNELS.get(found[1], f"kernel {found[1]}")), self.setting)
+        return ": ".join(filter(None, (self.node_class, setting))) + crowded
 
 
 class Fleet:
