@@ -21,6 +21,9 @@ struct RowBlock {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   std::int64_t stride = 0;  ///< elements from one row to the next, or 0 for `columns`
+
+  /// A block that can be written, such as an earlier product, serves as A or B too.
+  operator RowBlock<const T>() const { return {data, rows, columns, stride}; }
 };
 
 /// These mean what the program's options of the same names do. All ranks give the same `precision`

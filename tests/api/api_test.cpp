@@ -143,6 +143,17 @@ TEST(Gpu, GivesTheChainForAnySplitAndStride) {
   expect_the_chain_for_any_split<float>(on_gpu);
 }
 
+TEST(Library, TakesAProductAsTheNextOperand) {
+  std::array<double, 4> step{1, 1, 0, 1};
+  std::array<double, 6> square{};
+  std::array<double, 4> cube{};
+  const rowgemm::RowBlock<double> once{step.data(), 2, 2};
+  const rowgemm::RowBlock<double> twice{square.data(), 2, 2, 3};
+  rowgemm::multiply(MPI_COMM_SELF, once, once, twice);
+  rowgemm::multiply(MPI_COMM_SELF, twice, once, {cube.data(), 2, 2});
+  EXPECT_THAT(cube, testing::ElementsAre(1, 3, 0, 1));
+}
+
 TEST(Library, OffersEveryPrecision) {
   // 1 + 2^-9 + 2^-12 keeps all of its bits in fp32, two in tf32 and fp16, and one in bf16.
   const float a = 1 + 0x1p-9F + 0x1p-12F;
