@@ -24,9 +24,10 @@ HostMatrix operand_of(Index rows, Index columns, Precision precision, Operand op
 
 /// On an H100 these reach every tile shape of every kernel, with one tile a block and with many.
 TEST_F(GpuKernels, EveryTileShapeGivesTheCpusBits) {
-  const std::vector<Shape> shapes{{1, 1, 1},       {67, 131, 601},    {701, 699, 70},
-                                  {1001, 1003, 5}, {1203, 1301, 170}, {2001, 2003, 33},
-                                  {9, 17001, 300}, {17001, 9, 300},   {3901, 4003, 531}};
+  const std::vector<Shape> shapes{
+      {1, 1, 1},        {67, 131, 601},   {701, 699, 70},   {1001, 1003, 5}, {1203, 1301, 170},
+      {2001, 2003, 33}, {9, 17001, 300},  {17001, 9, 300},  {40, 33001, 70}, {33001, 40, 70},
+      {16001, 9, 70},   {2500, 2400, 70}, {3901, 4003, 531}};
   std::vector<std::unique_ptr<Backend>> backends;
   backends.reserve(own_kernels.size());
   for (const KernelChoice kernel : own_kernels)

@@ -16,10 +16,8 @@ namespace {
 
 constexpr int tile_k = 32;
 constexpr std::array<TileShape, 5> shapes{
-    {{128, 256}, {128, 128, 88}, {64, 128, 79}, {128, 64, 70}, {32, 64, 44}}};
+    {{128, 256}, {128, 128, 92}, {64, 128, 87}, {128, 64, 85}, {32, 64, 58}}};
 constexpr int band = 16;
-/// Of k per trip through the inner loop. Longer code falls out of the instruction cache.
-constexpr int unroll = 8;
 
 template <int tile_m, int tile_n>
 using Ring = StageRing<(tile_m + tile_n) * row_bytes>;
@@ -34,6 +32,8 @@ template <int tile_m, int tile_n>
 class Consumer {
   static constexpr int thread_rows = tile_m / 16, thread_quads = tile_n / 64;
   static constexpr int a_bytes = tile_m * row_bytes;
+  /// Of k per trip through the inner loop. Longer code falls out of the instruction cache.
+  static constexpr int unroll = std::min(tile_k, 8 * 128 * 256 / (tile_m * tile_n));
 
  public:
   __device__ explicit Consumer(Ring<tile_m, tile_n>& ring) : ring_(ring) {

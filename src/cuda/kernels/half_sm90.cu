@@ -1,7 +1,7 @@
 // bf16 and fp16 on Hopper's tensor cores, added up in fp32.
 //
 //   block      persistent; takes tiles of C 128 high and up to 256 wide, and k in stages 64 deep
-//   cluster    two tiles, one above the other, which share their B
+//   cluster    two of the widest tiles, one above the other, which share their B
 //   stage      A as 128 rows of 128 bytes, B as boxes of 64×64, all swizzled
 //   warpgroup  64 rows of the tile, both operands straight from shared memory
 //   warp       stores its 16 rows through two boxes of 16×32 of its own
@@ -14,7 +14,7 @@ namespace {
 
 constexpr int tile_m = 128, tile_k = 64, box_n = 64;
 constexpr std::array<TileShape, 3> shapes{
-    {{tile_m, 256, 100, 2}, {tile_m, 128, 78, 2}, {tile_m, 64, 53}}};
+    {{tile_m, 256, 100, 2}, {tile_m, 128, 78}, {tile_m, 64, 53}}};
 constexpr int band = 8;
 constexpr int a_bytes = tile_m * row_bytes, box_bytes = tile_k * row_bytes;
 constexpr int c_box_rows = 16, c_box_columns = 32, c_box_bytes = c_box_rows * row_bytes;

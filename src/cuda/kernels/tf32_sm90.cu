@@ -1,7 +1,7 @@
 // tf32 on Hopper's tensor cores, added up in fp32.
 //
 //   block      persistent; takes tiles of C up to 256 high and 128 wide, and k in stages 32 deep
-//   cluster    two tiles side by side, which share their A
+//   cluster    two of the tallest tiles side by side, which share their A
 //   stage      A as rows of 128 bytes, B as four boxes of 32×32, all swizzled
 //   warpgroup  64 columns of the tile
 //
@@ -17,7 +17,7 @@ namespace {
 
 constexpr int tile_n = 128, tile_k = 32, box_n = 32;
 constexpr std::array<TileShape, 3> shapes{
-    {{256, tile_n, 100, 1, 2}, {128, tile_n, 87, 1, 2}, {64, tile_n, 55}}};
+    {{256, tile_n, 100, 1, 2}, {128, tile_n, 83}, {64, tile_n, 55}}};
 constexpr int band = 8;
 constexpr int box_bytes = tile_k * row_bytes, b_bytes = tile_n / box_n * box_bytes;
 
