@@ -12,6 +12,6 @@ original() { scontrol show job "$SLURM_JOB_ID" | grep -oPm1 'Command=\K.*?\.sbat
 # shellcheck source=jobs/lib/job.sh
 . "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/job.sh" || exit 2
 
-given -m --config || default --size 8192
-default --backend openmp
+default_size 8192
+fall_back --backend openmp
 run "$output" bench

@@ -12,6 +12,6 @@ original() { scontrol show job "$SLURM_JOB_ID" | grep -oPm1 'Command=\K.*?\.sbat
 # shellcheck source=jobs/lib/job.sh
 . "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/job.sh" || exit 2
 
-given -m --config || default --size 32768
-default --backend cuda
+default_size 32768
+fall_back --backend cuda
 run "$output" bench

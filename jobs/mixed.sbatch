@@ -43,6 +43,6 @@ take_files
 if ((${#files[@]})); then
   run "$output" multiply "${files[@]}"
 else
-  given -m --config || default --size 32768
+  default_size 32768
   run "$output" bench
 fi

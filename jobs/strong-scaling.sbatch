@@ -12,5 +12,5 @@ original() { scontrol show job "$SLURM_JOB_ID" | grep -oPm1 'Command=\K.*?\.sbat
 # shellcheck source=jobs/lib/scaling.sh
 . "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/scaling.sh" || exit 2
 
-given -m --config || default --size 32768
+default_size 32768
 scale

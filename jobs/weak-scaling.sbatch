@@ -12,6 +12,6 @@ original() { scontrol show job "$SLURM_JOB_ID" | grep -oPm1 'Command=\K.*?\.sbat
 # shellcheck source=jobs/lib/scaling.sh
 . "${ROWGEMM_JOBS:-$(dirname "$(realpath "$(original)")")}/lib/scaling.sh" || exit 2
 
-given -n --config || default --size 16384
-given --config || default --rows-per-rank 16384
+fall_back --rows-per-rank 16384
+default_size 16384
 scale

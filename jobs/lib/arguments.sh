@@ -28,6 +28,8 @@ take() {
   [[ -n $taken ]]
 }
 
+value_of() { (take "$@" && echo "$taken"); }
+
 # given OPTION...
 given() {
   local word name

@@ -1,16 +1,13 @@
 # shellcheck shell=bash
 # Reads a duration as the program does, for a job that must divide it.
 
-# configured_duration FILE: the value of that key, or 12h. The program checks the rest of the TOML.
+# configured_duration FILE: the value of that key, or 12h.
 configured_duration() {
   local LC_ALL=C text value q=\"\' n=$'\n'
-  local key="(^|$n)[[:blank:]]*[$q]?duration[$q]?[[:blank:]]*=[[:blank:]]*(.*)"
   local gap="([[:space:]]|#[^$n]*$n)*" item="[$q]+[^$q]*[$q]+|[^][:space:]#,$q]+"
   local list="^\[$gap($item)$gap,?$gap]" plain="^($item)[[:blank:]]*(#|$n|$)"
-  # Without a byte order mark, carriage returns or spaces that do not break.
-  text=$(LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//; s/\xc2\xa0/ /g' -- "$1") || refuse "cannot read $1"
-  [[ $text =~ $key ]] || { echo 12h; return; }
-  text=${BASH_REMATCH[2]}
+  [[ -f $1 && -r $1 ]] || refuse "cannot read $1"
+  text=$(after_key "$1" duration) || { echo 12h; return; }
   if [[ $text =~ $list ]]; then
     value=${BASH_REMATCH[2]}
   elif [[ $text =~ $plain ]]; then

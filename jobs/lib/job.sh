@@ -8,6 +8,8 @@
 . "$(dirname "${BASH_SOURCE[0]}")/settings.sh"
 # shellcheck source=jobs/lib/arguments.sh
 . "$jobs/lib/arguments.sh"
+# shellcheck source=jobs/lib/config.sh
+. "$jobs/lib/config.sh"
 # shellcheck source=jobs/lib/hosts.sh
 . "$jobs/lib/hosts.sh"
 

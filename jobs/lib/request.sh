@@ -1,8 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # the settings, `job` and `partition` are the caller's
 # Completes what the user asks of Slurm, in `arguments`, with the site's options, GPUs and ranks.
 
-value_of() { (take "$@" && echo "$taken"); }
-
 # total LIST: of counts such as 2, h100:2 or gpu:h100:2,gpu:a100. An entry without a count is one.
 total() {
   awk -v RS=, -F: '/[^\n]/ { sum += $NF ~ /^[0-9]+\n?$/ ? $NF : 1 } END { print sum + 0 }' <<<"$1"

@@ -8,7 +8,7 @@ from cluster import CHECKOUT, call
 def length_of_a_round(folder, text, code=0):
     config = folder / "soak.toml"
     config.write_bytes(text.encode())
-    return call("bash", "-c", '. "$0/settings.sh"; . "$0/duration.sh"; '
+    return call("bash", "-c", '. "$0/settings.sh"; . "$0/config.sh"; . "$0/duration.sh"; '
                 'total=$(configured_duration "$1") && round_length "$total" 2',
                 CHECKOUT / "jobs/lib", config, code=code)
 

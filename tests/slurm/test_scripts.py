@@ -1,0 +1,55 @@
+"""What a batch script gives the program, and makes of its end. srun is a stub."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from cluster import CHECKOUT, call, script
+
+SIZES = {"bench-cpu": 8192, "bench-gpu": 32768, "mixed": 32768, "strong-scaling": 32768,
+         "weak-scaling": 16384}
+
+
+@pytest.fixture(autouse=True)
+def allocation(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("ROWGEMM_JOBS", str(CHECKOUT / "jobs"))
+    monkeypatch.setenv("ROWGEMM_SITE", "site.sh")
+    monkeypatch.setenv("SLURM_JOB_NAME", "job")
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
+    for component in ("", "_HET_GROUP_0", "_HET_GROUP_1"):
+        for name in ("NUM_NODES", "CPUS_PER_NODE"):
+            monkeypatch.setenv(f"SLURM_JOB_{name}{component}", "1")
+    Path("site.sh").write_text("rowgemm=env modules=()\n")
+
+
+def added(job, flags, config):
+    """The arguments that the script puts after the user's."""
+    script("srun", 'echo "$*" >launched; exit 3')
+    Path("v.toml").write_text(config)
+    call(CHECKOUT / f"jobs/{job}.sbatch", *flags.split(), "--config", "v.toml", code=3)
+    return Path("launched").read_text().split("v.toml")[1].strip()
+
+
+@pytest.mark.parametrize("job", SIZES)
+def test_the_default_size_holds_unless_the_config_has_one(job):
+    assert f"--size {SIZES[job]}" in added(job, "", 'verify = "full"\n# size = 8\n')
+    for config in ("size = 64", '\ufeff"size"=[64]\r\n', "seed = 1\n\t'size'\u00a0= 64"):
+        assert "--size" not in added(job, "", config)
+
+
+@pytest.mark.parametrize("job, flags, config, expected", [
+    ("strong-scaling", "-m 8", "seed = 1", "--size 32768"),
+    ("strong-scaling", "-m 8 -n 8 -k 8", "seed = 1", ""),
+    ("strong-scaling", "-n8 -k8", "rows-per-rank = 8", ""),
+    ("strong-scaling", "--size=8", "seed = 1", ""),
+    ("weak-scaling", "", "size = 8", "--rows-per-rank 16384"),
+    ("weak-scaling", "-n 8", "rows-per-rank = 8", "--size 16384"),
+    ("weak-scaling", "-n 8 -k 8", "seed = 1", "--rows-per-rank 16384"),
+    ("bench-gpu", "", "size = 8", "--backend cuda"),
+    ("bench-gpu", "", 'backend = "cublas"', "--size 32768"),
+    ("bench-cpu", "", 'backend = "blas"', "--size 8192")])
+def test_defaults_fill_only_what_is_left_open(job, flags, config, expected):
+    assert added(job, flags, config) == expected
