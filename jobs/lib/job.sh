@@ -111,6 +111,7 @@ run() {
     is_verdict $launched && return $launched
     say "srun returned $launched, and this step stored nothing in $file"
     [[ -n $stopped || $launched -gt 128 ]] && return $incomplete
+    ((launched != 1)) || say "1 is a failed launch, or a fault in rowgemm itself: the lines above say which"
     return $invalid
   fi
   "$rowgemm" report "$file" >/dev/null

@@ -53,3 +53,10 @@ def test_the_default_size_holds_unless_the_config_has_one(job):
     ("bench-cpu", "", 'backend = "blas"', "--size 8192")])
 def test_defaults_fill_only_what_is_left_open(job, flags, config, expected):
     assert added(job, flags, config) == expected
+
+
+@pytest.mark.parametrize("returned, code", [(0, 2), (1, 2), (2, 2), (12, 12), (127, 2), (137, 3)])
+def test_the_code_of_a_job_that_stored_nothing(returned, code):
+    script("srun", f"exit {returned}")
+    said = call(CHECKOUT / "jobs/bench-cpu.sbatch", code=code)
+    assert ("a failed launch, or a fault in rowgemm" in said) == (returned == 1)
