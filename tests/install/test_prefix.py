@@ -109,3 +109,16 @@ def test_the_module_file_finds_its_own_prefix(prefix, tmp_path, linked):
         command -v rowgemm && echo "$CMAKE_PREFIX_PATH" && echo "$ROWGEMM_ROOT"
     """, env={"PATH": os.defpath, "MODULEPATH": tmp_path if linked else modules})
     assert output.split() == [f"{prefix}/bin/rowgemm", str(prefix), str(prefix)]
+
+
+@pytest.mark.parametrize("manpath", [{}, {"MANPATH": ""}, {"MANPATH": "/usr/share/man"}])
+def test_the_module_adds_its_man_page_and_hides_no_other(prefix, manpath):
+    output = run("bash", "-ec", f"""
+        eval "$({needs("modulecmd")} bash load rowgemm)"
+        {needs("man")} --where rowgemm && manpath --quiet
+        eval "$(modulecmd bash unload rowgemm)"
+        echo "left:$MANPATH"
+    """, env={"PATH": os.defpath, "MODULEPATH": prefix / "share/modulefiles", **manpath})
+    page, searched, left = output.split()
+    assert page == f"{prefix}/share/man/man1/rowgemm.1" and "/usr/share/man" in searched.split(":")
+    assert left == "left:" + manpath.get("MANPATH", "")
