@@ -10,6 +10,9 @@ say() {
   "${logger[@]}" --stderr --tag "rowgemm-$check" --priority daemon.warning -- "$node: $*"
 }
 
+# They may be only on the users' MODULEPATH, and the program may well run without them.
+without_modules() { say "$1: going on without. If the program needs them, export MODULEPATH in the settings"; }
+
 # Also opens the locks. A health check holds descriptor 8 alone, and prologs share descriptor 9.
 begin() {
   read_settings

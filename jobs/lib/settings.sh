@@ -31,8 +31,11 @@ load_modules() {
     # shellcheck source=/dev/null
     command -v module >/dev/null || [[ ! -r $start ]] || . "$start"
   done
-  module load "${modules[@]}" || refuse "cannot load the modules ${modules[*]}"
+  module load "${modules[@]}" || without_modules "cannot load the modules ${modules[*]}"
 }
+
+# without_modules MESSAGE: the node checks replace this.
+without_modules() { refuse "$1"; }
 
 find_program() {
   local place

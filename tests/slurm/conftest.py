@@ -46,3 +46,13 @@ def site(installed, cluster, tmp_path, monkeypatch):
     yield installed
     installed.configure()
     cluster.reset()
+
+
+@pytest.fixture
+def modules(tmp_path):
+    """A MODULEPATH whose mpi/4 sets FROM_MODULE."""
+    if not os.path.exists("/etc/profile.d/modules.sh"):
+        pytest.skip("Environment Modules is not installed")
+    (tmp_path / "modules/mpi").mkdir(parents=True)
+    (tmp_path / "modules/mpi/4").write_text("#%Module1.0\nsetenv FROM_MODULE yes\n")
+    return tmp_path / "modules"

@@ -149,7 +149,6 @@ def test_no_other_failure_drains_and_each_is_logged(site, syslog, name):
     cases = {
         "cannot find the program": ["rowgemm=/absent"],
         "cannot read absent.toml": ["check_config=absent.toml"],
-        "cannot load the modules": ["modules=(absent)", "module() { false; }"],
         "not valid bash": ["modules=("],
         "exit 139": [f"rowgemm='{crash}'"],
         "ended after 2 s": [f"rowgemm='{hang}' check_seconds=2"],
@@ -161,6 +160,21 @@ def test_no_other_failure_drains_and_each_is_logged(site, syslog, name):
         check(site, name, "ROWGEMM_SITE=mine.sh")
         assert re.search(f"rowgemm-{name}: node2: .*{message}", syslog.take()), message
     assert drained() == {}
+
+
+@pytest.mark.parametrize("name", ["prolog", "health-check"])
+def test_a_check_goes_on_without_modules_that_it_cannot_load(site, syslog, name):
+    site.configure(NVML, "check_gpus=2 modules=(only/for-users)", "export FAKE_NVML_LOST=1")
+    check(site, name, code=1)
+    logged = syslog.take()
+    assert "cannot load the modules only/for-users" in logged and LOST in logged
+
+
+def test_a_check_loads_real_modules_from_the_path_in_the_settings(site, syslog, modules):
+    site.configure(f"modules=(mpi/4); export MODULEPATH='{modules}'",
+                   spy('echo "$FROM_MODULE" >seen'))
+    check(site, "prolog", "CUDA_VISIBLE_DEVICES=0")
+    assert Path("seen").read_text() == "yes\n" and syslog.take() == ""
 
 
 def test_a_driver_that_does_not_start_blames_the_node_and_a_failed_drain_is_logged(site, syslog):
@@ -236,7 +250,7 @@ def test_a_gpu_that_may_be_in_use_is_skipped_and_logged(site, syslog):
 
 
 def test_a_refusal_ends_a_check_even_if_it_cannot_be_logged(site):
-    site.configure(spy(), "logger=(false) modules=(absent)", "module() { false; }")
+    site.configure(spy(), "logger=(false)", "check_folder=/dev/null/state")
     for name in ("prolog", "health-check"):
         check(site, name)
     assert not Path("calls").exists()

@@ -60,3 +60,13 @@ def test_the_code_of_a_job_that_stored_nothing(returned, code):
     script("srun", f"exit {returned}")
     said = call(CHECKOUT / "jobs/bench-cpu.sbatch", code=code)
     assert ("a failed launch, or a fault in rowgemm" in said) == (returned == 1)
+
+
+def test_a_job_needs_its_modules(modules, monkeypatch):
+    monkeypatch.setenv("MODULEPATH", str(modules))
+    script("srun", 'echo "launched: $FROM_MODULE"; exit 3')
+    Path("site.sh").write_text("rowgemm=env modules=(mpi/4)\n")
+    assert "launched: yes" in call(CHECKOUT / "jobs/bench-cpu.sbatch", code=3)
+    Path("site.sh").write_text("rowgemm=env modules=(absent mpi/4)\n")
+    said = call(CHECKOUT / "jobs/bench-cpu.sbatch", code=2)
+    assert "cannot load the modules" in said and "launched" not in said
