@@ -1,31 +1,66 @@
-# shellcheck shell=bash disable=SC2154 # `partition` is the caller's
+# shellcheck shell=bash disable=SC2034,SC2154 # `partition`, `reservation` and `constraint` are the caller's
 # The nodes of a partition, as Slurm lists them.
 
 # list_nodes KIND: fills `inventory` with a line for each node: name, whether it is idle, busy or
-# unusable, and its GPUs. `least_gpus` is 1 if a job of that kind takes only the nodes with GPUs.
+# unusable, its GPUs and its features. `least_gpus` is 1 if a job of that kind takes only the
+# nodes with GPUs.
 list_nodes() {
   local lines
-  lines=$(sinfo -hN ${partition:+"--partition=$partition"} --format='%N %P %T %G') || exit 2
+  lines=$(sinfo -hN ${partition:+"--partition=$partition"} --format='%N %P %T %G %f') || exit 2
   inventory=$(awk -v named="$partition" 'NF && (named != "" || $2 ~ /\*$/) && !seen[$1]++ {
     gpus = 0
     gsub(/\([^)]*\)/, "", $4) # as in gpu:h100:4(S:0-1),nic:2
     for (i = split($4, resources, ","); i > 0; --i)
       if (resources[i] ~ /^gpu:/ && sub(/.*:/, "", resources[i])) gpus += resources[i]
-    print $1, ($3 ~ /down|drain|fail|inval|future|unknown|\*/ ? "unusable" : $3 ~ /^idle/ ? "idle" : "busy"), gpus
+    state = $3 ~ /down|drain|fail|inval|future|unknown|\*/ ? "unusable" : $3 ~ /^(idle|reserved|maint)/ ? "idle" : "busy"
+    print $1, state, gpus, $5
   }' <<<"$lines")
   [[ -n $inventory ]] ||
     refuse "Slurm lists no node in ${partition:-a default partition}: set $1_partition in $jobs/site.local.sh"
+  narrow_nodes
   least_gpus=0
-  [[ $1 == cpu || -z $(awk '$3 > 0' <<<"$inventory") ]] || least_gpus=1
+  [[ $1 == cpu || $(gpu_counts "$allowed") == 0 ]] || least_gpus=1
 }
 
+# Sets `allowed` to the nodes that the reservation and the constraint leave, and `limits` to those
+# options. One that leaves Slurm a choice, as [rack1|rack2] does, goes in `undecided` instead.
+narrow_nodes() {
+  allowed=$(cut -d' ' -f1 <<<"$inventory") limits='' undecided=''
+  if [[ $reservation == *,* ]]; then
+    undecided=--reservation=$reservation
+  elif [[ -n $reservation ]]; then
+    allowed=$(in_reservation "$reservation" "$allowed") || exit 2
+    limits=--reservation=$reservation
+  fi
+  if [[ $constraint =~ [][*()!] || ($constraint == *'|'* && $constraint == *[\&,]*) ]]; then
+    undecided=--constraint=$constraint
+  elif [[ -n $constraint ]]; then
+    allowed=$(among "$allowed" "$(with_features "$constraint")")
+    limits+=${limits:+ and }--constraint=$constraint
+  fi
+  [[ -n $allowed ]] || refuse "no node of ${partition:-the default partition} meets $limits: give another --partition"
+}
+
+# with_features LIST: the nodes that have all of a&b, or one of a|b.
+with_features() {
+  awk -v list="$1" '{
+    met = 0
+    for (i = asked = split(list, names, /[&,|]/); i > 0; --i) met += index("," $4 ",", "," names[i] ",") > 0
+    if (met >= (list ~ /\|/ ? 1 : asked)) print $1 }' <<<"$inventory"
+}
+
+# ruled_out_among HOSTS: those of the partition that are not allowed.
+ruled_out_among() { without "$(among "$1" "$(cut -d' ' -f1 <<<"$inventory")")" "$allowed"; }
+
 # nodes_that STATE_PATTERN: those that a job takes unless others are named.
-nodes_that() { awk -v state="$1" -v least="$least_gpus" '$2 ~ state && $3 >= least { print $1 }' <<<"$inventory"; }
+nodes_that() {
+  among "$(awk -v state="$1" -v least="$least_gpus" '$2 ~ state && $3 >= least { print $1 }' <<<"$inventory")" "$allowed"
+}
 
 all_nodes() { nodes_that .; }
 
 # The idle ones come first.
-usable_nodes() { nodes_that idle && nodes_that busy; }
+usable_nodes() { nodes_that idle; nodes_that busy; }
 
 # unusable_among HOSTS
 unusable_among() { among "$1" "$(awk '$2 == "unusable" { print $1 }' <<<"$inventory")"; }

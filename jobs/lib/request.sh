@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # the settings, `job` and `partition` are the caller's
+# shellcheck shell=bash disable=SC2154 # the settings, and what submit has chosen
 # Completes what the user asks of Slurm, in `arguments`, with the site's options, GPUs and ranks.
 
 # total LIST: of counts such as 2, h100:2 or gpu:h100:2,gpu:a100. An entry without a count is one.
@@ -9,9 +9,21 @@ total() {
 # gres_named PATTERN LIST: the entries of a --gres list for those resources.
 gres_named() { tr , '\n' <<<"$2" | grep -E "^(gres[:/])?($1)(:|$)" | paste -sd,; }
 
-site_gres() {
+# site_value OPTION...: as sbatch_options gives it.
+site_value() {
   local arguments=("${sbatch_options[@]}")
-  value_of --gres || echo "${SBATCH_GRES:-}"
+  value_of "$@"
+}
+
+# in_force NAME OPTION...: the user's value, or else the site's, or else that of SBATCH_NAME.
+in_force() {
+  local of_sbatch=SBATCH_$1 of_salloc=SALLOC_$1
+  shift
+  if given "$@"; then
+    value_of "$@"
+  elif ! site_value "$@"; then
+    [[ -n $attached && -n ${!of_salloc:-} ]] && echo "${!of_salloc}" || echo "${!of_sbatch:-}"
+  fi
 }
 
 # node_gpus HOSTS: sets `gpus` to what each of them can give.
@@ -34,7 +46,7 @@ node_gpus() {
 # for each, if there is one. Adds them to --gres unless the user has asked for some.
 ask_for_gpus() {
   local gres all each sockets
-  gres=$(value_of --gres || site_gres)
+  gres=$(in_force GRES --gres)
   if all=$(value_of -G --gpus); then
     all=$(total "$all")
     gpus=$(gpu_counts "$1" | head -n 1)
@@ -67,6 +79,8 @@ ask_for_gpus() {
 make_request() {
   local arguments=("${arguments[@]}") gpus=0 ranks=--ntasks-per-node=$cpu_ranks_per_node
   request=(${account:+"--account=$account"} ${partition:+"--partition=$partition"} "${sbatch_options[@]}")
+  # They may come from SBATCH_ variables, which salloc does not read.
+  request+=(${reservation:+"--reservation=$reservation"} ${constraint:+"--constraint=$constraint"})
   given -c --cpus-per-task --cpus-per-gpu --exclusive || request+=(--exclusive)
   given -c --cpus-per-task --cpus-per-gpu --mem --mem-per-cpu --mem-per-gpu || request+=(--mem=0)
   [[ $1 == cpu ]] || ask_for_gpus "$2"

@@ -27,6 +27,18 @@ def test_a_node_that_is_drained_is_missing_until_a_retest_beside_two_good_ones(s
     assert "no node to test" in site.refusal("--cpu", "retest", first.file("h5"), again.file("h5"))
 
 
+def test_an_acceptance_keeps_to_its_reservation_and_one_outside_is_warned(site):
+    call("scontrol", "create", "reservation", "reservationname=acc", "nodes=node[2-3]",
+         f"users={os.getuid()}", "starttime=now", "duration=120")
+    try:
+        job = site.submit("--cpu", "--reservation=acc", "accept").ends_with(0)
+        assert hosts(job.result()) == ["node2", "node3"]
+        said = call(site.jobs / "submit", "--cpu", "--hold", "accept")
+        assert "until the reservation of node[2-3] ends" in said
+    finally:
+        call("scontrol", "delete", "reservationname=acc", code=None)
+
+
 def test_each_node_has_a_job_and_none_passes_without_its_gpus(site):
     hidden = script("hidden", f'CUDA_VISIBLE_DEVICES= exec {PROGRAM} "$@"')
     site.configure(f"rowgemm='{hidden}'")

@@ -1,20 +1,26 @@
 """What submit asks for, on a machine of unlike nodes. Slurm's commands are stubs."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 from cluster import CHECKOUT, call, script
 
-MACHINE = """a1 all* idle gpu:h100:4(S:0-1),nvme:800
-a2 all* idle gpu:4
-b1 all* idle gpu:8
-b2 all* allocated gpu:8
-b3 all* drained gpu:8
-b4 all* idle gpu:8
-c1 all* idle (null)
-c2 all* down* (null)"""
+MACHINE = """a1 all* idle gpu:h100:4(S:0-1),nvme:800 old,ib
+a2 all* idle gpu:4 old
+b1 all* idle gpu:8 new,ib
+b2 all* allocated gpu:8 new,ib2
+b3 all* drained gpu:8 new
+b4 all* idle gpu:8 new
+c1 all* idle (null) (null)
+c2 all* down* (null) (null)"""
+SCONTROL = """case $2 in
+  hostnames) tr , '\\n' <<<"$3" ;;
+  hostlistsorted) echo "$3" ;;
+  *) cat reservations ;;
+esac"""
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +30,8 @@ def stubs(tmp_path, monkeypatch):
     monkeypatch.setenv("ROWGEMM_SITE", "site.sh")
     Path("site.sh").write_text("account= gpu_partition= gpus_per_node= sbatch_options=()\n")
     script("sinfo", f"echo '{MACHINE}'")
-    script("scontrol", 'if [[ $2 == hostnames ]]; then tr , "\\n" <<<"$3"; else echo "$3"; fi')
+    script("scontrol", SCONTROL)
+    Path("reservations").write_text("No reservations in the system\n")
     for name in ("sbatch", "salloc"):
         script(name, 'echo "asked $* expecting $ROWGEMM_GPUS_PER_NODE"')
 
@@ -73,10 +80,14 @@ def test_gpus_are_counted_on_the_chosen_hosts(line):
     assert gpus_and_ranks(said) == "--ntasks-per-node=8 --gres=gpu:8" and "only" not in said
 
 
-def test_a_retest_takes_good_nodes_with_as_many_gpus():
+def leave_b3_open():
     program = script("program", '''touch "$4"; echo b3 >"$6"
 printf '"host": "%s"\\n' a1 a2 b1 b2 b3''')
     Path("site.sh").write_text(f"rowgemm='{program}'\n")
+
+
+def test_a_retest_takes_good_nodes_with_as_many_gpus():
+    leave_b3_open()
     said = submit("retest old.h5")
     assert "--nodelist=b3,b1,b2 " in said and "resume nodename=b3" in said
     assert gpus_and_ranks(said) == "--ntasks-per-node=8 --gres=gpu:8"
@@ -104,3 +115,77 @@ def test_a_refusal_holds_even_if_it_cannot_be_printed():
     for words in (["submit", "--nodes=2", "accept-node"], ["submit"], ["soak.sbatch"]):
         assert call("bash", "-c", '"$@" 2>/dev/full', "-", CHECKOUT / "jobs" / words[0], *words[1:],
                     code=2) == ""
+
+
+def reserve(nodes, name="acc", state="ACTIVE", flags=""):
+    with open("reservations", "a") as file:
+        print(f"ReservationName={name} Nodes={nodes} Flags={flags} TRES=cpu=4 State={state}",
+              file=file)
+
+
+def nodelists(said):
+    return " ".join(re.findall(r"(?m)^.*asked .*--nodelist=(\S+)", said))
+
+
+def test_a_reservation_narrows_the_nodes_wherever_it_is_given(monkeypatch):
+    reserve("a1", name="other")
+    reserve("b1,b2,b3")
+    said = submit("--reservation=acc accept")
+    assert nodelists(said) == "b1,b2" and "--expect-hosts b3 " in said and "waits" not in said
+    assert nodelists(submit("--reservation=acc accept-node")) == "b1 b2"
+    assert gpus_and_ranks(submit("--reservation=acc bench-gpu")).endswith("gpu:8")
+    monkeypatch.setenv("SBATCH_RESERVATION", "acc")
+    said = submit("--attached soak")
+    assert nodelists(said) == "b1,b2" and "--reservation=acc" in said
+    Path("site.sh").write_text("sbatch_options=(--reservation other)\n")
+    assert nodelists(submit("soak")) == "a1"
+    assert nodelists(submit("--reservation=acc soak")) == "b1,b2"
+
+
+@pytest.mark.parametrize("nodes, flags, taken", [
+    ("c1", "", "c1"), ("(null)", "", "a1,a2,b1,b2,b4"), ("b1", "MAINT,FLEX", "a1,a2,b1,b2,b4")])
+def test_a_reservation_without_gpus_or_without_bounds(nodes, flags, taken):
+    reserve(nodes, flags=flags)
+    assert nodelists(submit("--reservation=acc accept")) == taken
+
+
+def test_a_retest_takes_good_nodes_that_it_can_have():
+    leave_b3_open()
+    reserve("a1,b1,b3")
+    assert nodelists(submit("--reservation=acc retest old.h5")) == "b3,b1,a1"
+    assert nodelists(submit("retest old.h5")) == "b3,b2,a2"
+    assert nodelists(submit("-Cnew retest old.h5")) == "b3,b2"
+    assert nodelists(submit("-C[old|new] -wb3,b4 retest old.h5")) == "b3,b4"
+    assert "b3 cannot be had with --constraint=old" in submit("-Cold retest old.h5", code=2)
+
+
+@pytest.mark.parametrize("line, waits", [
+    ("accept", True), ("accept-node", True), ("-wb1 bench-gpu", True), ("--nodes=6 soak", True),
+    ("--nodes=5-6 soak", False), ("--exclude=b1 accept", False), ("bench-gpu", False)])
+def test_a_job_that_needs_a_reserved_node_gets_a_warning(line, waits):
+    reserve("b1")
+    reserve("a1", name="later", state="INACTIVE")
+    assert re.findall(r"reservation of (\S+) ends: give --reservation=acc", submit(line)) == \
+        ["b1"] * waits
+
+
+@pytest.mark.parametrize("constraint, taken", [
+    ("ib", "a1,b1"), ("new&ib", "b1"), ("new,ib", "b1"), ("old|ib2", "a1,a2,b2")])
+def test_a_constraint_narrows_the_nodes(constraint, taken):
+    assert nodelists(submit(f"--constraint={constraint} accept")) == taken
+
+
+def test_nodes_that_the_site_excludes_are_not_asked_for():
+    Path("site.sh").write_text("sbatch_options=(--exclude=a1,a2)\n")
+    assert nodelists(submit("--exclude=b1 accept")) == "b2,b4"
+
+
+def test_limits_that_cannot_be_met_or_worked_out_are_refused():
+    reserve("b1")
+    assert "no reservation 'absent'" in submit("--reservation=absent accept", code=2)
+    assert "no node of" in submit("--reservation=acc -Cold accept", code=2)
+    assert "--exclude='b2'" in submit("--reservation=acc -wb1,b2 accept", code=2)
+    for option in ("-C[old|new]", "-Cib*2", "-Cold|new&ib", "--reservation=acc,other"):
+        assert "with --nodelist" in submit(f"{option} accept", code=2)
+        assert nodelists(submit(f"{option} -wb1 accept")) == "b1"
+        assert "asked" in submit(f"{option} --nodes=2 accept")

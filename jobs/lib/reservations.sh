@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Slurm's reservations: which nodes one confines a job to, and which it keeps from other jobs.
+
+# A line for each: name, state, nodes and flags.
+list_reservations() {
+  scontrol --oneliner show reservation | awk '/^ReservationName=/ {
+    for (i = 1; i <= NF; ++i) if (split($i, pair, "=") == 2) field[pair[1]] = pair[2]
+    print field["ReservationName"], field["State"], field["Nodes"] ~ /^$|null/ ? "-" : field["Nodes"], field["Flags"] }'
+}
+
+# in_reservation NAME HOSTS: those that a job in it may have.
+in_reservation() {
+  local name nodes flags
+  while read -r name _ nodes flags; do
+    [[ $name == "$1" ]] || continue
+    if [[ $nodes == - || $flags =~ FLEX|ANY_NODES ]]; then echo "$2"; else among "$2" "$(unfold "$nodes")"; fi
+    return 0
+  done < <(list_reservations)
+  refuse "Slurm has no reservation '$1': see scontrol show reservation"
+}
+
+# reserved_among HOSTS: those that are reserved now.
+reserved_among() {
+  among "$1" "$(unfold "$(list_reservations | awk '$2 == "ACTIVE" && $3 != "-" { print $3 }' | paste -sd,)")"
+}
+
+# warn_of_reservations HOSTS: for a job that has none.
+warn_of_reservations() {
+  local name state nodes held
+  [[ -n $1 ]] || return 0
+  while read -r name state nodes _; do
+    [[ $state == ACTIVE && $nodes != - ]] || continue
+    held=$(fold_hosts "$(among "$1" "$(unfold "$nodes")")")
+    [[ -z $held ]] ||
+      say "the job waits until the reservation of $held ends: give --reservation=$name, or --exclude='$held'"
+  done < <(list_reservations)
+}
