@@ -10,17 +10,17 @@ after_key() {
   [[ $text =~ $key ]] && echo "${BASH_REMATCH[2]}"
 }
 
-# chosen LONG_OPTION: whether a flag or the config gives it.
+# chosen OPTION: whether a flag or the config gives it.
 chosen() {
-  local config
-  given "$1" || { config=$(value_of --config) && after_key "$config" "${1#--}" &>/dev/null; }
+  local config name=${1#-}
+  given "$1" || { config=$(value_of --config) && after_key "$config" "${name#-}" &>/dev/null; }
 }
 
-# fall_back LONG_OPTION VALUE: a default that the config can replace too, although flags win over it.
+# fall_back OPTION VALUE: a default that the config can replace too, although flags win over it.
 fall_back() { chosen "$1" || arguments+=("$@"); }
 
 # default_size N: for the sides that are left open. The program refuses a size beside all three.
 default_size() {
-  { given -m || chosen --rows-per-rank; } && given -n && given -k && return
+  { chosen -m || chosen --rows-per-rank; } && chosen -n && chosen -k && return
   fall_back --size "$1"
 }

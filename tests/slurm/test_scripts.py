@@ -43,6 +43,8 @@ def test_the_default_size_holds_unless_the_config_has_one(job):
 @pytest.mark.parametrize("job, flags, config, expected", [
     ("strong-scaling", "-m 8", "seed = 1", "--size 32768"),
     ("strong-scaling", "-m 8 -n 8 -k 8", "seed = 1", ""),
+    ("strong-scaling", "", "m = 8\nn = 8\nk = 8", ""),
+    ("strong-scaling", "-m 8", "k = 8", "--size 32768"),
     ("strong-scaling", "-n8 -k8", "rows-per-rank = 8", ""),
     ("strong-scaling", "--size=8", "seed = 1", ""),
     ("weak-scaling", "", "size = 8", "--rows-per-rank 16384"),
