@@ -1,5 +1,6 @@
 #!/bin/bash
-# Tests the whole machine in one run: every node of the partition, unless some are named.
+# Tests a partition in one run, or the nodes that are named. Where some have GPUs it takes only
+# those, and `submit` says how to test the rest.
 #
 #   submit accept --config site.toml
 #

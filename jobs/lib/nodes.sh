@@ -52,6 +52,8 @@ with_features() {
 # ruled_out_among HOSTS: those of the partition that are not allowed.
 ruled_out_among() { without "$(among "$1" "$(cut -d' ' -f1 <<<"$inventory")")" "$allowed"; }
 
+default_partition() { sinfo -hN --format='%N %P' | awk 'sub(/\*$/, "", $2) { print $2; exit }'; }
+
 # nodes_that STATE_PATTERN: those that a job takes unless others are named.
 nodes_that() {
   among "$(awk -v state="$1" -v least="$least_gpus" '$2 ~ state && $3 >= least { print $1 }' <<<"$inventory")" "$allowed"

@@ -189,3 +189,11 @@ def test_limits_that_cannot_be_met_or_worked_out_are_refused():
         assert "with --nodelist" in submit(f"{option} accept", code=2)
         assert nodelists(submit(f"{option} -wb1 accept")) == "b1"
         assert "asked" in submit(f"{option} --nodes=2 accept")
+
+
+def test_nodes_without_gpus_are_named_with_the_way_to_test_them():
+    for job in ("accept", "soak", "accept-node"):
+        assert f"not tested: c1. For those: submit --cpu --partition=all --nodelist='c1' {job}" in \
+            submit(f"--exclude=c2,a1,a2,b2,b4 {job}")
+    for options in ("--cpu", "-wb1", "-Cnew"):
+        assert "without GPUs" not in submit(f"{options} accept")
