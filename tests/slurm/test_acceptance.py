@@ -53,6 +53,18 @@ def test_each_node_has_a_job_and_none_passes_without_its_gpus(site):
     assert hosts(again.result()) == ["node1", "node3"]
 
 
+def test_waiting_for_each_node_holds_up_no_other_and_gives_the_highest_code(site):
+    body = f'''[[ $1 == accept ]] || exec {PROGRAM} "$@"
+touch "$SLURMD_NODENAME"
+timeout 60 sh -c 'until test -e node1 -a -e node2 -a -e node3; do sleep 0.1; done' || exit 2
+[[ $SLURMD_NODENAME != node2 ]] || set -- "$@" --inject nan:rank=0
+exec {PROGRAM} "$@"'''
+    site.configure(f"rowgemm='{script('meeting', body)}'")
+    jobs = site.submit_all("--cpu", "--wait", "accept-node", code=13)
+    assert {job["NodeList"]: job["ExitCode"] for job in jobs} == \
+        {"node1": "0:0", "node2": "13:0", "node3": "0:0"}
+
+
 def test_an_attached_job_does_not_pass_without_its_gpus(site):
     hidden = script("hidden", f'CUDA_VISIBLE_DEVICES= exec {PROGRAM} "$@"')
     site.configure(f"rowgemm='{hidden}'")

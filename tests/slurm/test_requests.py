@@ -197,3 +197,16 @@ def test_nodes_without_gpus_are_named_with_the_way_to_test_them():
             submit(f"--exclude=c2,a1,a2,b2,b4 {job}")
     for options in ("--cpu", "-wb1", "-Cnew"):
         assert "without GPUs" not in submit(f"{options} accept")
+
+
+@pytest.mark.parametrize("option, site", [("--wait", ""), ("-W", ""), ("--attached", ""),
+                                          ("", "sbatch_options=(--wait)"),
+                                          ("", "export SBATCH_WAIT=1")])
+def test_jobs_that_are_waited_for_run_side_by_side(option, site):
+    Path("site.sh").write_text(site)
+    for name in ("sbatch", "salloc"):
+        script(name, """[[ $* =~ --nodelist=(..) ]] && touch "${BASH_REMATCH[1]}"
+timeout 20 sh -c 'until test -e b4; do sleep 0.1; done' || exit 99
+case $* in *=b1*) echo late; exit 11 ;; *=b2*) exit 13 ;; esac""")
+    said = submit(f"{option} -wb1,b2,b4 accept-node", code=13)
+    assert said == ("b1: late" if option == "--attached" else "late")
