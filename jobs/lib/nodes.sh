@@ -38,7 +38,7 @@ narrow_nodes() {
     allowed=$(among "$allowed" "$(with_features "$constraint")")
     limits+=${limits:+ and }--constraint=$constraint
   fi
-  [[ -n $allowed ]] || refuse "no node of ${partition:-the default partition} meets $limits: give another --partition"
+  [[ -n $allowed ]] || refuse "no node of ${partition:-the default partition} meets $limits: change that, or --partition"
 }
 
 # with_features LIST: the nodes that have all of a&b, or one of a|b.

@@ -210,3 +210,13 @@ timeout 20 sh -c 'until test -e b4; do sleep 0.1; done' || exit 99
 case $* in *=b1*) echo late; exit 11 ;; *=b2*) exit 13 ;; esac""")
     said = submit(f"{option} -wb1,b2,b4 accept-node", code=13)
     assert said == ("b1: late" if option == "--attached" else "late")
+
+
+def test_the_users_options_win_over_the_sites_in_both_parts_of_a_mixed_job():
+    reserve("b1,c1")
+    reserve("a1,c1", name="other")
+    Path("site.sh").write_text("sbatch_options=(--qos=low --reservation=other --nice=9 --time=9)\n")
+    said = submit("-qhigh --reservation=acc --nice=1 -t5 --mem=1G -Cnew : --time=7 mixed")
+    last = dict(re.findall(r"--([\w-]+)=(\S+)", said.split(" : ")[1]))
+    assert [last.get(name) for name in ("qos", "reservation", "nice", "time", "mem", "constraint")] \
+        == ["high", "acc", "1", "7", "0", None]
