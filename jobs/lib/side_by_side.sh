@@ -3,9 +3,10 @@
 
 running=()
 
-# alongside COMMAND...: Ctrl-C reaches it, although bash shields what runs in the background.
+# alongside COMMAND...: Ctrl-C reaches it, although bash shields what runs in the background. It gets
+# no input, or one salloc would take the terminal, and Ctrl-C with it, from the others.
 alongside() {
-  (trap - INT QUIT && "$@") &
+  (trap - INT QUIT && "$@") </dev/null &
   running+=($!)
 }
 

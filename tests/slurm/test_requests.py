@@ -218,5 +218,11 @@ def test_the_users_options_win_over_the_sites_in_both_parts_of_a_mixed_job():
     Path("site.sh").write_text("sbatch_options=(--qos=low --reservation=other --nice=9 --time=9)\n")
     said = submit("-qhigh --reservation=acc --nice=1 -t5 --mem=1G -Cnew : --time=7 mixed")
     last = dict(re.findall(r"--([\w-]+)=(\S+)", said.split(" : ")[1]))
-    assert [last.get(name) for name in ("qos", "reservation", "nice", "time", "mem", "constraint")] \
-        == ["high", "acc", "1", "7", "0", None]
+    names = ("qos", "reservation", "nice", "time", "mem", "constraint")
+    assert list(map(last.get, names)) == ["high", "acc", "1", "7", "0", None]
+
+
+def test_no_attached_job_of_several_takes_the_terminal_from_the_others():
+    script("salloc", "cat")
+    assert call("bash", "-c", 'echo typed | "$0" --attached -wb1,b2 accept-node',
+                CHECKOUT / "jobs/submit") == ""
