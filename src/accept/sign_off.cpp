@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "accept/court.hpp"
 #include "accept/host_list.hpp"
 #include "accept/judge.hpp"
 #include "accept/request.hpp"
@@ -28,6 +29,26 @@ const Evidence& evidence_of(const StoredRun& run) {
   return *run.second.acceptance;
 }
 
+using Gaps = std::map<std::string, std::set<std::string>>;  ///< by host, or by none for all
+
+/// Takes apart lines such as "telemetry: NVML gave none (n[1-2])".
+Gaps gaps_in(const std::vector<std::string>& untested) {
+  Gaps gaps;
+  for (const std::string& line : untested) {
+    const std::size_t open = line.ends_with(')') ? line.rfind(" (") : std::string::npos;
+    std::set<std::string> hosts;
+    try {
+      if (open != std::string::npos)
+        hosts = expand_hosts(line.substr(open + 2, line.size() - open - 3));
+    } catch (const Error&) {
+      hosts.clear();  // a name that Slurm would not give: the line stays whole
+    }
+    if (hosts.empty()) gaps[""].insert(line);
+    for (const std::string& host : hosts) gaps[host].insert(line.substr(0, open));
+  }
+  return gaps;
+}
+
 class Ledger {
  public:
   explicit Ledger(std::string host) : host_(std::move(host)) {}
@@ -41,15 +62,21 @@ class Ledger {
           contains(evidence.terms.checks, key.second) || !contains(all_checks, key.second);
       if (key.first.empty() && covered && evidence.terms.finished) pass(docket, run);
     }
+    // A fault of storage blames no node, so it also leaves none with a pass.
+    const bool storage_failed =
+        std::any_of(evidence.rulings.begin(), evidence.rulings.end(), [](const Ruling& ruling) {
+          return ruling.check == "storage" && ruling.verdict != Verdict::pass;
+        });
     for (const Ruling& ruling : evidence.rulings) {
       if (ruling.check == "signal" && !evidence.terms.finished && !evidence.nodes.empty()) continue;
       if (ruling.verdict != Verdict::pass) {
         dockets_[{ruling.host, ruling.check}].open.push_back({ruling, &run});
-      } else if (evidence.terms.finished && ruling.check != "storage") {
+      } else if (evidence.terms.finished && !(ruling.check == "storage" && storage_failed)) {
         pass(dockets_[{ruling.host, ruling.check}], run);
       }
     }
     if (!evidence.terms.finished) enter_unfinished(run);
+    keep_gaps(evidence, storage_failed);
     keep_rows(run);
   }
 
@@ -73,6 +100,16 @@ class Ledger {
       if (!ruling.blames() || !docket.open.empty()) continue;
       ruling.message = "across runs, " + ruling.message.substr(0, ruling.message.find(". Seen "));
       docket.open.push_back({ruling, sources.at(ruling.device)});
+    }
+    // Devices that had too few peers in their own runs may have enough here. Networks do not.
+    Court court(pool);
+    judge_speeds(court);
+    Gaps left = gaps_in(court.close().untested);
+    for (auto& [host, gaps] : gaps_) {
+      const std::set<std::string>& still = left[host];
+      std::erase_if(gaps, [&](const std::string& gap) {
+        return gap.ends_with("like devices") && !gap.starts_with("network") && !still.contains(gap);
+      });
     }
   }
 
@@ -112,9 +149,7 @@ class Ledger {
     std::stable_sort(
         judgement.rulings.begin(), judgement.rulings.end(),
         [](const Ruling& one, const Ruling& other) { return one.verdict > other.verdict; });
-    for (const auto& [check, hosts] : never)
-      judgement.untested.push_back(formatted("{} ({})", check, fold_hosts(hosts)));
-    for (const std::string& limit : limits_) judgement.untested.push_back(limit);
+    judgement.untested = untested(never);
     for (const auto& [host, node] : nodes_) {
       if (wanted(host)) merged_.nodes.push_back(node);
     }
@@ -204,11 +239,44 @@ class Ledger {
           formatted("the pass in {} showed too little to clear it", run.first));
   }
 
+  /// A node keeps what every run on it left untested.
+  void keep_gaps(const Evidence& evidence, bool storage_failed) {
+    Gaps listed = gaps_in(evidence.untested);
+    // No run tests NVLink, but the line that says so also names the run's precisions.
+    for (const std::string& line : listed[""]) {
+      if (line.starts_with("NVLink") && line.size() > out_of_reach_.size()) out_of_reach_ = line;
+    }
+    std::erase_if(listed[""], [](const std::string& line) { return line.starts_with("NVLink"); });
+    const auto narrow = [&](const std::string& host) {
+      const std::set<std::string>& now = listed[host];
+      std::erase_if(gaps_.try_emplace(host, now).first->second,
+                    [&](const std::string& gap) { return !now.contains(gap); });
+    };
+    narrow("");
+    for (const NodeFacts& node : evidence.nodes) {
+      // A sign-off does not wait for storage, which belongs to no node, but says where it is owed.
+      if (!storage_failed && !dockets_.contains({node.host, "storage"}))
+        listed[node.host].insert("storage");
+      narrow(node.host);
+    }
+  }
+
+  /// `hosts_of` starts with the required checks that were never run.
+  std::vector<std::string> untested(std::map<std::string, std::set<std::string>> hosts_of) const {
+    for (const auto& [host, gaps] : gaps_) {
+      if (!host.empty() && !wanted(host)) continue;
+      for (const std::string& gap : gaps) hosts_of[gap].insert(host);
+    }
+    std::vector<std::string> lines;
+    lines.reserve(hosts_of.size() + 1);
+    for (const auto& [gap, hosts] : hosts_of)
+      lines.push_back(hosts.contains("") ? gap : formatted("{} ({})", gap, fold_hosts(hosts)));
+    if (!out_of_reach_.empty()) lines.push_back(out_of_reach_);
+    return lines;
+  }
+
   void keep_rows(const StoredRun& run) {
     const Evidence& evidence = evidence_of(run);
-    limits_ = merged_.terms.run.empty() ? evidence.untested : limits_;
-    std::erase_if(limits_,
-                  [&](const std::string& limit) { return !contains(evidence.untested, limit); });
     merged_.terms = evidence.terms;
     for (const Measurement& measured : evidence.measurements) {
       if (measured.check == "network") continue;  // it depends on the partners, which differ
@@ -251,7 +319,8 @@ class Ledger {
   std::set<std::string> listed_;
   std::set<std::string> with_gpus_;
   std::vector<std::string> notes_;
-  std::vector<std::string> limits_;  ///< what every run left untested
+  Gaps gaps_;
+  std::string out_of_reach_;  ///< as the run with the most precisions put it
   Evidence merged_;
 };
 

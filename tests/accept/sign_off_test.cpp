@@ -12,6 +12,7 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 
 StoredRun stored(Evidence evidence, const std::string& time, double seconds) {
   evidence.terms.duration_seconds = seconds;
@@ -156,6 +157,54 @@ TEST(SignOff, FindsAnOutlierAmongNodesTestedApartAndWhatWasNeverTested) {
   EXPECT_THAT(open_after(runs), ElementsAre("slow n2", "incomplete n0", "incomplete n1",
                                             "incomplete n2", "incomplete n3"));
   EXPECT_THAT(sign_off(runs).acceptance->untested, Contains("network (n[0-3])"));
+}
+
+Evidence with_storage(Evidence evidence) {
+  evidence.terms.checks.emplace_back("storage");
+  for (Index device = 0; device < std::ssize(evidence.devices); ++device)
+    evidence.tallies.push_back({device, "storage", 1});
+  return evidence;
+}
+
+Evidence signed_off(const Evidence& first, const Evidence& second) {
+  return *sign_off({stored(first, "1", 10), stored(second, "2", 10)}).acceptance;
+}
+
+std::vector<std::string> storage_in(const Evidence& evidence) {
+  std::vector<std::string> lines;
+  for (const Standing& each : evidence.standings) {
+    if (each.check == "storage") lines.push_back(each.result + " " + each.host);
+  }
+  return lines;
+}
+
+TEST(SignOff, StorageHasAStandingOrIsListedAsUntestedButIsNotRequired) {
+  const Evidence partly = signed_off(with_storage(fleet(2)), fleet(3));
+  EXPECT_THAT(storage_in(partly), ElementsAre("pass n0", "pass n1"));
+  EXPECT_THAT(partly.untested, Contains("storage (n2)"));
+  EXPECT_THAT(summary(partly.rulings), IsEmpty());
+  EXPECT_THAT(signed_off(fleet(2), with_storage(fleet(2))).untested,
+              Not(Contains(HasSubstr("storage"))));
+}
+
+TEST(SignOff, AFaultOfStorageLeavesNoNodeWithAPassUntilItIsCleared) {
+  Evidence failed = with_storage(fleet(2));
+  failed.incidents = {{0, "storage", Verdict::wrong, "altered"}};
+  const Evidence open = signed_off(failed, fleet(2));
+  EXPECT_THAT(storage_in(open), ElementsAre("wrong "));
+  EXPECT_THAT(open.untested, Not(Contains(HasSubstr("storage"))));
+  EXPECT_THAT(storage_in(signed_off(failed, with_storage(fleet(2)))),
+              ElementsAre("pass n0", "pass n1"));
+}
+
+TEST(SignOff, WhatWasNotTestedOutlivesARunOnOtherNodesOrInOtherPrecisions) {
+  Evidence wider = fleet(2, 1);
+  wider.terms.precisions = {"fp64", "fp32"};
+  const std::vector<std::string> untested = signed_off(wider, fleet(2)).untested;
+  EXPECT_THAT(untested, Contains("telemetry: NVML gave none (n[0-2])"));
+  EXPECT_THAT(untested, Contains(HasSubstr("precisions other than fp64 and fp32")));
+  EXPECT_THAT(untested, Contains(HasSubstr("like devices (n[0-2])")));
+  EXPECT_THAT(signed_off(fleet(2), fleet(2, 2)).untested, Not(Contains(HasSubstr("like devices"))));
 }
 
 TEST(SignOff, ExportsOneHostAlone) {
