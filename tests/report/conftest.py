@@ -33,6 +33,13 @@ def real(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def soak(real, tmp_path_factory):
+    """Twelve rounds of an hour on four GPUs, of which rank 2's is hot in the last two."""
+    return widen.in_rounds(real.slow, tmp_path_factory.mktemp("soak") / "soak-4714",
+                           [{}] * 10 + [{"hot": [2]}] * 2)
+
+
+@pytest.fixture(scope="session")
 def large(real, tmp_path_factory):
     """Every section at 2,000 ranks: rank 1234 of gpu309 is slow, and rank 77 of gpu020 is hot."""
     folder = tmp_path_factory.mktemp("large")

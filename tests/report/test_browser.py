@@ -93,6 +93,13 @@ def test_the_slow_gpu_is_drawn_dark_among_2000_pale_ones(browser, large):
     assert len(dark) == 1 and dark[0].startswith("gpu309, GPU 0000:18:00.0, rank 1234; 3")
 
 
+def test_the_signatures_fit_one_sheet_with_what_they_are_for(browser, soak):
+    browser.open(page(*soak, code=10).path, A4_TEXT_PIXELS, "print")
+    assert browser.each("#signatures", f"{BOX}.height")[0] < 880
+    assert max(browser.each("body *:not(svg *)", f"{BOX}.right")) <= A4_TEXT_PIXELS + 1
+    keep("soak.pdf", browser.printed())
+
+
 def test_it_fits_a_phone(browser, large):
     browser.open(large.path, 390)
     assert browser.evaluate("document.documentElement.scrollWidth") <= 390

@@ -24,9 +24,10 @@ def plain(text):
 
 def test_the_verdict_and_findings_come_first_and_the_rest_in_order(large):
     assert " ".join(large.sections) == (
-        "findings checks map spread phases soak sizes scaling baseline products files signatures")
+        "findings checks map spread phases soak sizes scaling baseline products files terms "
+        "signatures")
     assert "slow exit code 10" in large.header
-    assert "2 nodes blamed: gpu[020,309]" in large.header
+    assert "2 nodes blamed for being slow: gpu309 (compute); gpu020 (telemetry)" in large.header
     assert "Nodes 500 Ranks 2,000 GPUs 2,000 × Simulated GPU" in large.header
 
 
@@ -38,6 +39,7 @@ def test_an_injected_run_has_the_programs_findings_and_cannot_be_signed(real):
         assert all(part in made.text("findings") for part in finding["message"].split(". Replay: "))
     assert all(gap in made.text("checks") for gap in stored["acceptance"]["untested"])
     assert "Injected: slow:rank=1" in made.header and "signatures" not in made.sections
+    assert "signing" not in made.header and "what was not tested" in made.header
     assert made.cells() == {"n1, cores, rank 0": {"s4"}, "n2, cores, rank 1": {"s0", "blamed"},
                             "n3, cores, rank 2": {"s4"}, "n4, cores, rank 3": {"s4"}}
     assert ["fp64, resident", "4", "0.667 GFLOP/s", "1.00 GFLOP/s", "1.00 GFLOP/s",
@@ -62,7 +64,8 @@ def test_a_killed_run_is_rebuilt_from_its_journals():
         assert "its journals end together" in page("a.h5", code=3).text("findings")
         return
     made = page("a.h5", code=12)
-    assert "1 node blamed: n2" in made.header and "fell silent" in made.text("findings")
+    assert "1 node blamed for a hang or an error: n2" in made.header
+    assert "fell silent" in made.text("findings")
 
 
 def test_a_wrong_bench_outweighs_a_passed_acceptance_and_an_unverified_one_says_so(real):
@@ -76,7 +79,7 @@ def test_a_retest_clears_a_finding_and_the_map_shows_the_new_gpus(real):
     widen.on_gpus(real.slow, "soak.h5", 3, slow=[5])
     widen.on_gpus(real.slow, "short.h5", 3, time=LATER, seconds=60)
     widen.on_gpus(real.slow, "retest.h5", 3, time=LATER, serial="new-")
-    assert "1 node blamed: gpu002" in page("short.h5", "soak.h5", code=10).header
+    assert "blamed for being slow: gpu002" in page("short.h5", "soak.h5", code=10).header
     made = page("retest.h5", "soak.h5", real.slow)
     assert ["pass", "compute", "1", "gpu002", "slow in soak.h5, cleared by retest.h5"] in made.rows(
         "checks")

@@ -47,9 +47,10 @@ def widen_run(run, ranks):
 
 
 def on_gpus(source, target, nodes, gpus=4, slow=(), hot=(), speed=1.0, time=None, first=1,
-            seconds=3600, samples=40, serial="", model=MODEL, stem="gpu"):
+            seconds=3600, samples=40, serial="", model=MODEL, stem="gpu", job="", cut_at=None):
     """A run of accept with a rank for each GPU, as the program itself judges it. The GPUs of the
-    `slow` ranks compute at 70% of the others' rate, and those of the `hot` ones overheat."""
+    `slow` ranks compute at 70% of the others' rate, and those of the `hot` ones overheat. A signal
+    ends the run after `cut_at` seconds."""
     ranks = nodes * gpus
     names = [f"{stem}{first + node:03}" for node in range(nodes)]
     hosts = np.repeat(names, gpus).tolist()
@@ -59,10 +60,13 @@ def on_gpus(source, target, nodes, gpus=4, slow=(), hot=(), speed=1.0, time=None
     with edited(source, unjudged) as file:
         file.attrs["injected"] = ""
         file.attrs["time"] = time or file.attrs["time"]
+        file.attrs["slurm_job"] = job
         fill(file["ranks"], ranks, rank=range(ranks), host=hosts, gpu_uuid=uuids)
         widen_run(file["runs/0"], ranks)
         tables = file["acceptance"]
         tables["terms"].attrs["closed"] = 0
+        tables["terms"].attrs["finished"] = int(cut_at is None)
+        tables["terms"].attrs["run"] = str(target)
         put(tables["terms"], "duration_seconds", seconds)
         fill(tables["nodes"], nodes, host=names, rank=range(0, ranks, gpus), absence="",
              **{"class": "booster"})
@@ -84,9 +88,16 @@ def on_gpus(source, target, nodes, gpus=4, slow=(), hot=(), speed=1.0, time=None
         checks = ["compute", "memory", "link", "network", "storage"]
         fill(tables["tallies"], 2 * ranks * len(checks), check=checks, repeats=9, bytes=1 << 20,
              device=np.repeat(range(2 * ranks), len(checks)))
-        _add_telemetry(tables["telemetry"], ranks, samples, seconds, hot, noise)
+        _add_telemetry(tables["telemetry"], ranks, samples, cut_at or seconds, hot, noise)
     subprocess.run([PROGRAM, "report", unjudged, "-o", target], stdout=subprocess.DEVNULL)
     return target
+
+
+def in_rounds(source, name, rounds, job="4714", day=1, **common):
+    """A soak job's files, an hour apart. Each of `rounds` has that round's options of on_gpus."""
+    return [on_gpus(source, f"{name}.{hour + 1:02}.h5", job=job,
+                    time=f"2030-01-{day:02}T{hour:02}:00:00Z", **{"nodes": 1, **common, **own})
+            for hour, own in enumerate(rounds)]
 
 
 def _add_telemetry(table, gpus, samples, seconds, hot, noise):

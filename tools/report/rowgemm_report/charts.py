@@ -96,7 +96,7 @@ class Strip:
     """Ratios, of which 1 is as expected."""
     label: str
     ratios: Sequence[float]
-    blamed: Sequence[float] = ()
+    slow: Sequence[float] = ()
     limit: Optional[float] = None
     floor: Optional[float] = None
 
@@ -122,7 +122,7 @@ def strips_chart(strips: Sequence[Strip], axis_label: str) -> Html:
             ratios = np.concatenate([ratios[:8], ratios[-8:]])
         scatter = (np.arange(len(ratios)) * 0.618 + 0.5) % 1 - 0.5
         mark("", ratios, row + 0.4 * scatter, marker="o", ms=4, color=BLUE, alpha=0.8, mew=0)
-        mark("blamed", np.unique(np.round(strip.blamed, 3)), row, marker="x", ms=8, mew=1.8,
+        mark("blamed as slow", np.unique(np.round(strip.slow, 3)), row, marker="x", ms=8, mew=1.8,
              color=RED)
         mark("tolerance", [strip.limit] if strip.limit else [], row, marker="|", ms=17, mew=1.6,
              color=COLOURS[1])

@@ -62,7 +62,8 @@ def report(options: argparse.Namespace, programs: str) -> str:
         raise Refusal(f"{dossier.baseline.name} has no rate in common with these files: a baseline "
                       "needs the same command, sizes, precisions and back end, and for bench as "
                       "many ranks")
-    title = options.title or ("Acceptance report" if fleet.from_accept else "Performance report")
+    accepted = any(file.acceptance for file in dossier.files)
+    title = options.title or ("Acceptance report" if accepted else "Performance report")
 
     def texts() -> Iterator[tuple[str, str]]:
         if options.output:

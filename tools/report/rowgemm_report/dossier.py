@@ -27,6 +27,28 @@ class Dossier:
         return ((file, file.acceptance) for file in self.counted if file.acceptance)
 
     @property
+    def subjects(self) -> list[Result]:
+        """The files that the page is about: those of accept, even if none counts, or else all."""
+        return ([file for file, _ in self.evidence()]
+                or [file for file in self.files if file.acceptance] or self.counted)
+
+    @property
+    def hosts(self) -> set[str]:
+        """A node that only ran a bench has not been accepted, so it is not counted with those."""
+        return ({rank.host for file in self.subjects for rank in file.ranks}
+                | {node.host for file in self.subjects if file.acceptance
+                   for node in file.acceptance.nodes})
+
+    @property
+    def injected(self) -> list[str]:
+        """Leaves out runs that were set aside in favour of real ones."""
+        return sorted({file.injected for file in self.counted + self.subjects if file.injected})
+
+    @property
+    def signable(self) -> bool:
+        return any(evidence.nodes for _, evidence in self.evidence()) and not self.injected
+
+    @property
     def runs(self) -> list[Run]:
         return [run for file in self.counted for run in file.runs]
 

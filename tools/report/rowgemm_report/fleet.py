@@ -1,6 +1,7 @@
 """Each device's latest rates, beside those of like devices."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median
@@ -8,7 +9,7 @@ from typing import Optional
 
 from .dossier import Dossier
 from .grouping import grouped, rows_by
-from .model import Device, Evidence, References, Run
+from .model import Device, Evidence, Finding, References, Run
 from .text import precision_text, timed_text
 
 # A GPU's stored group gives its kernels by number.
@@ -54,16 +55,20 @@ class Fleet:
         self.classes = grouped(self.rates, lambda rate: (rate.peers, rate.quantity))
         self._medians = {key: median(rate.value for rate in rates)
                          for key, rates in self.classes.items()}
-        self._charges = {(each.device, each.check) for each in dossier.rulings if each.blames}
+        self.blamed: Mapping[str, Sequence[Finding]]  # what for, by device
         if self.from_accept:
-            self.blamed = {device for device, _ in self._charges if device}
+            rulings = grouped(dossier.rulings, lambda each: each.device if each.blames else "")
+            self.blamed = {device: own for device, own in rulings.items() if device}
         else:
-            ranks = {(each.host, each.rank) for each in dossier.findings if each.blames}
-            self.blamed = {each.id for each in self.devices if (each.host, each.rank) in ranks}
+            ranks = grouped((each for each in dossier.findings if each.blames),
+                            lambda each: (each.host, each.rank))
+            self.blamed = {each.id: ranks[each.host, each.rank] for each in self.devices
+                           if (each.host, each.rank) in ranks}
 
-    def is_blamed(self, rate: Rate) -> bool:
-        """In the check that measured this rate."""
-        return (rate.device.id, rate.check) in self._charges
+    def is_slow(self, rate: Rate) -> bool:
+        """Whether its device is blamed for this very rate, which only the message names."""
+        return any(each.verdict == "slow" and f" {rate.quantity.name} " in each.message
+                   for each in self.blamed.get(rate.device.id, ()))
 
     def median_of(self, rate: Rate) -> float:
         return self._medians[rate.peers, rate.quantity]

@@ -162,8 +162,10 @@ class Device:
 
 @dataclass(frozen=True)
 class Terms:
+    run: str
     duration_seconds: float
     tolerance: float
+    finished: bool
     closed: bool
 
 

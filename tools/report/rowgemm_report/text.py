@@ -50,6 +50,10 @@ def seconds_text(seconds: float) -> str:
     return f"{seconds / length:.3g}\xa0{name}".replace("1e+03", "1000") if seconds else "0"
 
 
+def time_text(time: str) -> str:
+    return time[:16].replace("T", " ")
+
+
 def change_text(ratio: float) -> str:
     return f"{100 * (ratio - 1):+.1f}%".replace("-0.0", "+0.0").replace("-", "−")
 

@@ -16,6 +16,10 @@ MEANINGS = {
     "wrong": "Wrong bits were found.",
 }
 
+# What a node or a device is blamed for.
+CHARGES = {"slow": "being slow", "missing": "missing hardware", "failed": "a hang or an error",
+           "wrong": "wrong bits"}
+
 
 class Refusal(Exception):
     """A request that cannot be met. The message says what to do."""

@@ -29,7 +29,7 @@ def _of_devices(fleet: Fleet, source: str) -> list[Html]:
     for quantity, alike in grouped(ratios, lambda pair: pair[1].quantity).items():
         kind = {"gpu-": "GPU ", "cpu-": "CPU "}.get(quantity.name[:4], "")
         strips.append(Strip(kind + quantity.label, [ratio for ratio, _ in alike],
-                            [ratio for ratio, rate in alike if fleet.is_blamed(rate)],
+                            [ratio for ratio, rate in alike if fleet.is_slow(rate)],
                             1 - alike[-1][1].tolerance))
     unmatched = sum(rate.quantity.judged and not rate.baseline for rate in fleet.rates)
     rows = [(device_text(rate.device), rate.quantity.label,

@@ -54,7 +54,11 @@ def coverage(dossier: Dossier) -> Section:
              "; ".join(dict.fromkeys(history.split("; "))))[:columns]
             for (result, names, history), keys in rows], {2}, MOST_LINES, "checks"))
     if dossier.untested:
-        parts += [tag("h3", "Not tested"), remark("The verdict says nothing of these."),
+        partly = (" Where speed is listed, at least one rate of those devices had no limit to "
+                  "meet. Their other rates may have had one, and may be blamed above."
+                  if any(gap.partition(" (")[0].endswith("like devices")
+                         for gap in dossier.untested) else "")
+        parts += [tag("h3", "Not tested"), remark("The verdict says nothing of these.", partly),
                   _lines(dossier.untested)]
     return Section("checks", "Checks", parts)
 

@@ -46,15 +46,17 @@ class NodeMap:
         self.shades.add(shade)
         said = f"{rate_text(rate.value)} in {rate.quantity.label}" if rate else "no rate"
         versus = change_text(ratio) if ratio else ""
-        blamed = device.id in self.fleet.blamed
+        blamed = list(dict.fromkeys(f"{each.verdict} in {each.check}"
+                                    for each in self.fleet.blamed.get(device.id, ())))
         content: list[object] = ["×"] if blamed else []
         if on_card:
             content = [tag("small", "GPU" if device.gpu else "CPU",
                            f" · rank {device.rank}" if device.rank >= 0 else ""),
-                       tag("b", "× " if blamed else "", versus or said)]
+                       tag("b", versus or said), " compute" if versus else "",
+                       *(tag("small", f"× {charge}", css="charge") for charge in blamed)]
         return tag("span", *content, css=f"cell {shade}" + (" blamed" if blamed else ""),
                    title="; ".join(filter(None, (device_text(device), said, versus,
-                                                 device.crowding))))
+                                                 device.crowding, *blamed))))
 
     def node(self, host: str, on_card: bool) -> Html:
         verdict = worst(finding.verdict for finding in self.findings.get(host, []))
@@ -87,7 +89,8 @@ class NodeMap:
     def legend(self) -> Html:
         keys = [tag("span", tag("i", css=shade), label) for shade, label in KEYS
                 if shade in self.shades or (shade[1].isdigit() and self.compared())]
-        marks = [tag("span", tag("i", "×"), "blamed device")] if self.fleet.blamed else []
+        marks = [tag("span", tag("i", "×"), "blamed device, in any check")
+                 ] if self.fleet.blamed else []
         tones = {tone(each.verdict) for host in self.hosts for each in self.findings.get(host, [])}
         marks += [tag("span", tag("i", css=f"node {css}"), label) for css, label in
                   (("bad", "blamed node"), ("open", "node not settled")) if css in tones]
@@ -108,10 +111,13 @@ def section(dossier: Dossier, fleet: Fleet) -> Section:
                 else "rate by kernel time, in its host's largest product")
         layout = "" if small else (" Each row runs from the host on its left to that on its right, "
                                    "and a node's cores lie under its GPUs.")
-        parts = [remark(f"{counted(len(chart.hosts), 'node')}. Colour shows each device's {what}, "
-                        f"against the median of like devices.{layout}"), chart.legend(), drawn]
+        cross = (" A cross is no measure of that: the device may be blamed for another rate, or "
+                 "for something other than speed." if fleet.blamed else "")
+        parts = [remark(f"{counted(len(chart.hosts), 'node')}. Colour and percentage show each "
+                        f"device's {what}, against the median of like devices.{cross}{layout}"),
+                 chart.legend(), drawn]
         if not small and (slowest := chart.compared()[:SLOWEST_LISTED]):
-            parts += [tag("h3", "Slowest devices"), table(
+            parts += [tag("h3", "Slowest devices in compute"), table(
                 ("Device", "Measured", "Rate", "Against median"),
                 [(device_text(rate.device), rate.quantity.label, rate_text(rate.value),
                   change_text(ratio)) for ratio, rate in slowest], figures={2, 3})]

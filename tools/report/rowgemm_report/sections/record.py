@@ -1,7 +1,8 @@
-"""Which files the page was made from, and room to sign for them."""
+"""Which files the page was made from."""
 
 import hashlib
 import os
+from functools import lru_cache
 
 from ..dossier import Dossier
 from ..markup import Html, Section, badge, joined, omitted, table, tag
@@ -28,27 +29,16 @@ def _origin(file: Result) -> Html:
              file.version and f"rowgemm {file.version}", file.build,
              file.injected and f"injected: {file.injected}")
     return joined([tag("code", file.command), tag("small", " · ".join(filter(None, facts))),
-                   tag("small", _digest(file.path))])
+                   tag("small", digest(file) and f"SHA-256 {digest(file)}")])
 
 
-def _digest(path: str) -> str:
-    if os.path.getsize(path) > MOST_HASHED_BYTES:
+@lru_cache(maxsize=None)
+def digest(file: Result) -> str:
+    """Its SHA-256, or nothing if it is too large."""
+    if os.path.getsize(file.path) > MOST_HASHED_BYTES:
         return ""
-    digest = hashlib.sha256()
-    with open(path, "rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return f"SHA-256 {digest.hexdigest()}"
-
-
-def signatures(dossier: Dossier, title: str) -> Html:
-    if not any(dossier.evidence()) or any(file.injected for file in dossier.counted):
-        return Html()
-    until = f", on the runs up to {time}" if (time := dossier.counted[-1].time) else ""
-    lines = [tag("div", tag("b", party), *(tag("span", blank) for blank in
-                                           ("Name", "Date", "Signature")))
-             for party in ("For the centre", "For the supplier")]
-    return tag("section", tag("h2", "Signatures"),
-               tag("p", f"{title}{until}: the verdict is ", badge(dossier.verdict),
-                   ". We have read the findings and the list of what was not tested."),
-               *lines, id="signatures")
+    hashed = hashlib.sha256()
+    with open(file.path, "rb") as stream:
+        while block := stream.read(1 << 20):
+            hashed.update(block)
+    return hashed.hexdigest()

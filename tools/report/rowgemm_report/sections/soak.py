@@ -1,56 +1,34 @@
-"""The GPUs' clock, power and temperature over a run."""
+"""The GPUs' clock, power and temperature over a run, or over the rounds of a soak."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from ..charts import BLUE, COLOURS, PALE, RED, finished, legend_above, new_chart
+from ..charts import BLUE, COLOURS, GREY, PALE, RED, finished, legend_above, new_chart
 from ..dossier import Dossier
 from ..fleet import Fleet
 from ..grouping import grouped, rows_by
 from ..markup import Html, Section, omitted, remark, table, tag
-from ..model import Array, Columns, Device
-from ..text import counted, device_text, seconds_text, shortened, time_unit
+from ..model import Array
+from ..rounds import length_text, series_of
+from ..text import counted, device_text, shortened, time_text, time_unit
+from ..traces import Timeline, Trace, timeline_of
 
 SENSORS = {"clock_mhz": "clock (MHz)", "power_watts": "power (W)",
            "temperature_celsius": "temperature (°C)"}
-SLOWDOWNS = 0x08 | 0x20 | 0x40 | 0x80  # NVML's bits for hardware, heat and the power brake
 MOST_LINES = 8
 MOST_SINGLED_OUT = 3
 MOST_CHARTS = 3
-
-
-@dataclass(frozen=True, eq=False)
-class Trace:
-    device: Device
-    duration_seconds: float  # 0 in a stored sign-off, which mixes runs
-    samples: Columns
-
-    def readings(self, sensor: str) -> tuple[Array, Array]:
-        """Times and values, without the −1 of a GPU that does not say."""
-        known = self.samples[sensor] >= 0
-        return self.samples["time"][known], self.samples[sensor][known]
-
-    def summary(self, sensor: str, statistic: Any) -> float:
-        values = self.readings(sensor)[1]
-        return float(statistic(values)) if len(values) else -1
-
-    @property
-    def slowed(self) -> Array:
-        times: Array = self.samples["time"][self.samples["throttle_reasons"] & SLOWDOWNS != 0]
-        return times
+MOST_MARKED_ROUNDS = 30
 
 
 def section(dossier: Dossier, fleet: Fleet) -> Section:
-    traces = [Trace(evidence.devices[index],
-                    evidence.terms.duration_seconds if file.from_accept else 0,
-                    {name: column[rows] for name, column in evidence.telemetry.items()})
-              for file, evidence in dossier.evidence()
-              for index, rows in rows_by(evidence.telemetry["device"]).items()]
-    # Runs of the same length share a chart, as those of one job for each node do.
-    traces.sort(key=lambda each: -each.duration_seconds)
-    groups = list(grouped(traces, lambda each: (each.duration_seconds, each.device.model)).values())
+    timelines = sorted(map(timeline_of, series_of(dossier)),
+                       key=lambda each: -len(each.rounds) * each.rounds[0].seconds)
+    groups = [alike for together in _side_by_side(timelines) for alike in grouped(
+        (trace for each in together for trace in each.traces()),
+        lambda trace: trace.device.model).values()]
     parts = [_of_group(alike, fleet.blamed) for alike in groups[:MOST_CHARTS]]
     if parts:
         parts = [remark("The load changes as the checks follow one another. A clock that the "
@@ -60,27 +38,52 @@ def section(dossier: Dossier, fleet: Fleet) -> Section:
     return Section("soak", "Clock, power and temperature", parts, "a run of accept on GPUs")
 
 
-def _of_group(traces: list[Trace], blamed: set[str]) -> Html:
+def _side_by_side(timelines: list[Timeline]) -> list[list[Timeline]]:
+    """Like runs on different nodes share a chart. A node that is tested again starts another."""
+    charts: list[list[Timeline]] = []
+    for alike in grouped(timelines,
+                         lambda each: (each.rounds[0].seconds, len(each.rounds) > 1)).values():
+        shared: list[tuple[set[str], list[Timeline]]] = []
+        for timeline in alike:
+            hosts = {host for each in timeline.rounds for host in each.hosts}
+            if not any(hosts.isdisjoint(taken) for taken, _ in shared):
+                shared.append((set(), []))
+            taken, chart = next(each for each in shared if hosts.isdisjoint(each[0]))
+            taken |= hosts
+            chart.append(timeline)
+        charts += [chart for _, chart in shared]
+    return charts
+
+
+def _of_group(traces: list[Trace], blamed: Collection[str]) -> Html:
+    timelines = list(dict.fromkeys(trace.timeline for trace in traces))
     traces = sorted(traces, reverse=True, key=lambda trace: (
         trace.device.id in blamed, len(trace.slowed), trace.summary("temperature_celsius", np.max)))
     statistics = (("clock_mhz", np.min, "MHz"), ("clock_mhz", np.median, "MHz"),
                   ("power_watts", np.max, "W"), ("temperature_celsius", np.max, "°C"))
-    rows = [(device_text(trace.device),
+    heads = ["GPU", "Lowest clock", "Median clock", "Peak power", "Peak temperature",
+             "Samples slowed"]
+    rows = [[device_text(trace.device),
              *(f"{value:.0f}\xa0{units}" if (value := trace.summary(sensor, statistic)) >= 0 else ""
                for sensor, statistic, units in statistics),
-             f"{len(trace.slowed)} of {len(trace.samples['time'])}")
+             f"{len(trace.slowed)} of {len(trace.samples['time'])}"]
             for trace in traces[:MOST_LINES]]
-    gpus = len({trace.device.id for trace in traces})
-    first = traces[0]
-    length = f", run of {seconds_text(first.duration_seconds)}" if first.duration_seconds else ""
-    return tag("div", tag("h3", f"{gpus:,} × {first.device.model}{length}"), _chart(traces),
-               table(("GPU", "Lowest clock", "Median clock", "Peak power", "Peak temperature",
-                      "Samples slowed"), rows, range(1, 6)),
-               remark(f"Of {counted(gpus, 'GPU')}, the blamed are listed first, then the slowed, "
-                      "then the hottest.") if len(traces) > MOST_LINES else "", css="block")
+    first = timelines[0].rounds
+    lengths = " or ".join(dict.fromkeys(length_text(each.rounds) for each in timelines))
+    length = f", {lengths}" if len(first) > 1 else f", run of {lengths}" if first[0].seconds else ""
+    if len(first) > 1:
+        heads.append("Rounds finished")
+        for row, trace in zip(rows, traces):
+            row.append(str(trace.finished_rounds))
+    start = min(time_text(each.rounds[0].file.time) for each in timelines)
+    return tag("div", tag("h3", f"{len(traces):,} × {traces[0].device.model}{length} ",
+                          tag("small", start and f"from {start} UTC")),
+               _chart(traces, timelines), table(heads, rows, range(1, len(heads))),
+               remark(f"Of {counted(len(traces), 'GPU')}, the blamed are listed first, then the "
+                      "slowed, then the hottest.") if len(traces) > MOST_LINES else "", css="block")
 
 
-def _chart(traces: list[Trace]) -> Html:
+def _chart(traces: list[Trace], timelines: list[Timeline]) -> Html:
     crowd = len(traces) > MOST_LINES
     end = max(float(trace.samples["time"].max()) for trace in traces)
     length, unit = time_unit(max(end, 1))
@@ -90,7 +93,7 @@ def _chart(traces: list[Trace]) -> Html:
             _band(axes, traces, sensor, length)
         lines = zip(traces[:MOST_SINGLED_OUT], COLOURS[1:]) if crowd else zip(traces, COLOURS)
         for (trace, colour), dashes in zip(lines, ("-", "--", "-.", ":") * 2):
-            times, values = trace.readings(sensor)
+            times, values = trace.line(sensor)
             axes.plot(times / length, values, color=colour, ls=dashes, lw=1.3,
                       label=shortened(f"on {device_text(trace.device)}", 48))
         axes.set_ylabel(label)
@@ -104,11 +107,32 @@ def _chart(traces: list[Trace]) -> Html:
         marks = np.unique(np.round(slowed / (end / length or 1) * 300)) * end / length / 300
         panels[0].plot(marks, np.full(len(marks), 0.04), "|", color=RED, label="a GPU was slowed",
                        transform=panels[0].get_xaxis_transform())
-    if len(traces) > 1 or len(slowed):
+    first = timelines[0].rounds
+    if len(first) > 1:
+        _mark_rounds(panels, timelines, length)
+    if len(panels[0].get_legend_handles_labels()[1]) > 1:
         legend_above(panels[0], 2)
-    panels[-1].set(xlabel=f"time since the run began ({unit})", xlim=(0, end / length or 1))
+    what = ("time since the soak began" if len(first) > 1 else "time since the run began"
+            if first[0].seconds else "time under test, with the runs end to end")
+    panels[-1].set(xlabel=f"{what} ({unit})", xlim=(0, end / length or 1))
     chart.align_ylabels()
     return finished(chart, "clock, power and temperature over time")
+
+
+def _mark_rounds(panels: list[Any], timelines: list[Timeline], length: float) -> None:
+    """Soaks that share a chart start their rounds at different times, so only a lone one's show."""
+    cut = [span for timeline in timelines
+           for each, span in zip(timeline.rounds, timeline.spans) if each.cut_short]
+    lone = len(timelines) == 1 and len(timelines[0].spans) <= MOST_MARKED_ROUNDS
+    for axes in panels:
+        for index, (start, end) in enumerate(cut):
+            axes.axvspan(start / length, end / length, color="#fdf3dc", ec="#e0b252", zorder=0,
+                         label="" if index else "a round that was cut short")
+        if lone:
+            axes.grid(False, axis="x")
+            for index, (start, _) in enumerate(timelines[0].spans[1:]):
+                axes.axvline(start / length, color=GREY, lw=0.5, alpha=0.5, zorder=1,
+                             label="" if index else "start of a round")
 
 
 def _band(axes: Any, traces: list[Trace], sensor: str, length: float) -> None:
@@ -122,5 +146,8 @@ def _band(axes: Any, traces: list[Trace], sensor: str, length: float) -> None:
     by_slot = rows_by((times / (times.max() or 1) * slots).astype(int).clip(0, slots - 1)).values()
     middles = [times[rows].mean() / length for rows in by_slot]
     low, median, high = np.array([np.quantile(values[rows], (0, 0.5, 1)) for rows in by_slot]).T
+    # Nothing is drawn across a pause between rounds.
+    pauses = np.flatnonzero(np.diff(middles) > 3 * times.max() / length / slots) + 1
+    middles, low, median, high = np.insert([middles, low, median, high], pauses, np.nan, axis=1)
     axes.fill_between(middles, low, high, color=PALE, lw=0, label="range of all GPUs")
     axes.plot(middles, median, color=BLUE, label="median")

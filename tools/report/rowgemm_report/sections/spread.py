@@ -16,9 +16,9 @@ def section(fleet: Fleet) -> Section:
     parts = [_of_class(fleet, name, quantities) for name, quantities in classes[:MOST_CLASSES]]
     if parts and fleet.from_accept:
         parts.insert(0, remark("A device's rate is the median of its measurements, and a node's "
-                               "network rate that with its best partner. The judge looks for three "
-                               "slow measurements in a row, so it can blame a device whose median "
-                               "is sound."))
+                               "network rate that with its best partner. Three slow measurements "
+                               "in a row are enough for blame, in any of the runs, so a cross can "
+                               "mark a device whose latest median is sound."))
     if parts:
         parts.append(omitted(len(classes) - MOST_CLASSES, "classes are", "rates"))
     return Section("spread", "Spread within each class", parts)
@@ -56,6 +56,6 @@ def _strip(fleet: Fleet, rates: list[Rate]) -> Strip:
     median = fleet.median_of(last)
     judged = last.quantity.judged and not last.device.crowding and len(rates) >= LEAST_PEERS
     return Strip(last.quantity.label, [rate.value / median for rate in rates],
-                 [rate.value / median for rate in rates if fleet.is_blamed(rate)],
+                 [rate.value / median for rate in rates if fleet.is_slow(rate)],
                  1 - last.tolerance if judged else None,
                  last.floor / median if last.floor else None)

@@ -4,59 +4,86 @@ from collections import Counter
 
 from ..dossier import Dossier
 from ..fleet import Fleet
+from ..grouping import grouped
 from ..markup import Html, tag, tone
-from ..text import counted, fold_hosts, seconds_text, shortened
-from ..verdicts import CODES, MEANINGS
+from ..rounds import Series, left_out, length_text, series_of
+from ..text import counted, fold_hosts, shortened, time_text
+from ..verdicts import CHARGES, CODES, MEANINGS
 
 
 def heading(dossier: Dossier, fleet: Fleet, title: str) -> Html:
-    blamed = {each.host for each in dossier.findings if each.blames}
-    lines = [tag("p", MEANINGS[dossier.verdict], css="meaning")]
-    if blamed:
-        lines.append(tag("p", tag("b", f"{counted(len(blamed), 'node')} blamed: "),
-                         shortened(fold_hosts(blamed), 400), id="blamed"))
-    elif dossier.verdict != "pass":
-        lines.append(tag("p", "No node is blamed."))
+    lines = [tag("p", MEANINGS[dossier.verdict], css="meaning"), *blame(dossier)]
     if dossier.untested:
-        lines.append(tag("p", "Before signing, read ",
+        lines.append(tag("p", "Before signing, read " if dossier.signable else "See also ",
                          tag("a", "what was not tested", href="#checks"), "."))
     return tag(
         "header", tag("p", "rowgemm", css="brand"), tag("h1", title),
         tag("div", tag("div", tag("strong", dossier.verdict, id="verdict"),
                        tag("small", f"exit code {CODES[dossier.verdict]}")),
             tag("div", *lines), css=f"verdict {tone(dossier.verdict)}"),
-        *(tag("p", each, css="caution") for each in _cautions(dossier)),
-        tag("dl", *(tag("div", tag("dt", name), tag("dd", value))
-                    for name, value in _facts(dossier, fleet) if value)))
+        *(tag("p", each, css="caution") for each in _cautions(dossier)), facts(dossier, fleet))
+
+
+def blame(dossier: Dossier) -> list[Html]:
+    """A line for each kind of fault, worst first, so that no node is taken for another's."""
+    kinds = grouped((each for each in dossier.findings if each.blames), lambda each: each.verdict)
+    lines = []
+    if dossier.verdict != "pass" and dossier.verdict not in kinds:
+        what = f" for {CHARGES[dossier.verdict]}" if kinds and dossier.verdict in CHARGES else ""
+        lines.append(tag("p", f"No node is blamed{what}."))
+    for verdict, findings in kinds.items():
+        nodes = counted(len({each.host for each in findings}), "node")
+        where = (f"{shortened(fold_hosts(each.host for each in alike), 300)} ({check})"
+                 for check, alike in grouped(findings, lambda each: each.check).items())
+        lines.append(tag("p", tag("b", f"{nodes} blamed for {CHARGES[verdict]}: "),
+                         "; ".join(where)))
+    return lines
 
 
 def _cautions(dossier: Dossier) -> list[str]:
     cautions = []
-    if injected := sorted({file.injected for file in dossier.counted if file.injected}):
-        cautions.append(f"Injected: {'; '.join(injected)}. This page is no evidence about the "
-                        "hardware, and is not to be signed.")
+    if dossier.injected:
+        advice = ("" if dossier.subjects[0] in dossier.counted else
+                  " Among several runs an injected one does not count, so none of these does: "
+                  "give one at a time to see its findings.")
+        cautions.append(f"Injected: {'; '.join(dossier.injected)}. This page is no evidence about "
+                        f"the hardware, and is not to be signed.{advice}")
     if unverified := sum(run.verification == "off" for run in dossier.runs):
         cautions.append(f"Not verified: {counted(unverified, 'product')} ran with --verify off.")
     return cautions
 
 
-def _facts(dossier: Dossier, fleet: Fleet) -> list[tuple[str, str]]:
-    """A node that only ran a bench has not been accepted, so it is not counted with those."""
-    files = [file for file, _ in dossier.evidence()] or dossier.counted
-    hosts = {rank.host for file in files for rank in file.ranks}
-    hosts |= {node.host for _, evidence in dossier.evidence() for node in evidence.nodes}
-    gpus = Counter(device.model for device in fleet.devices if device.gpu)
+def facts(dossier: Dossier, fleet: Fleet) -> Html:
+    files, series = dossier.subjects, series_of(dossier)
+    devices = fleet.devices if files[0] in dossier.counted else {
+        device.id: device for file in files if file.acceptance
+        for device in file.acceptance.devices}.values()
+    gpus = Counter(device.model for device in devices if device.gpu)
     cpus = {rank.cpu_model for file in files for rank in file.ranks}
     ranks = sorted(len(file.ranks) for file in files if file.ranks)
-    durations = sorted(evidence.terms.duration_seconds
-                       for file, evidence in dossier.evidence() if file.from_accept)
-    times = sorted(file.time[:16].replace("T", " ") for file in files if file.time)
-    return [
-        ("Nodes", f"{len(hosts):,}"), ("Ranks", _span([f"{count:,}" for count in ranks])),
+    starts = [each[0].file for each in series] or files
+    listed = [
+        ("Nodes", f"{len(dossier.hosts):,}"), ("Ranks", _span([f"{count:,}" for count in ranks])),
         ("GPUs", ", ".join(f"{count:,} × {model}" for model, count in gpus.most_common())),
-        ("CPUs", ", ".join(sorted(cpus))),
-        ("Set duration", _span([seconds_text(each) for each in durations])),
-        ("Started (UTC)", _span(times))]
+        ("CPUs", ", ".join(sorted(cpus))), ("Set duration", _durations(series)),
+        ("Started (UTC)", _span(sorted(time_text(file.time) for file in starts if file.time)))]
+    return tag("dl", *(tag("div", tag("dt", name), tag("dd", value))
+                       for name, value in listed if value))
+
+
+def _durations(found: list[Series]) -> str:
+    """Longest first. Where they differ, each names the nodes that it is true of."""
+    timed = sorted((series for series in found if series[0].seconds),
+                   key=lambda series: -len(series) * series[0].seconds)
+    lengths = grouped(timed, length_text)
+    parts = []
+    for length, alike in lengths.items():
+        fewer = {host for series in alike for host in left_out(series)}
+        hosts = {host for series in alike for each in series for host in each.hosts} - fewer
+        on = f" on {shortened(fold_hosts(hosts), 60)}" if hosts and len(lengths) > 1 else ""
+        but = f" (fewer on {shortened(fold_hosts(fewer), 60)})" if fewer else ""
+        parts.append(length + on + but)
+    return shortened("; ".join(parts), 400)
 
 
 def _span(ascending: list[str]) -> str:

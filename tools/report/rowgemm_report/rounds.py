@@ -1,0 +1,87 @@
+"""Finds the soaks among the runs of accept: the soak job stores a file for each round."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from .dossier import Dossier
+from .model import Evidence, Result
+from .text import counted, seconds_text
+
+# Between two rounds a job may wait for Slurm to miss a node. After longer, it is another test.
+LONGEST_PAUSE_SECONDS = 3600
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    file: Result
+    evidence: Evidence
+
+    @cached_property
+    def hosts(self) -> frozenset[str]:
+        return frozenset(node.host for node in self.evidence.nodes)
+
+    @property
+    def seconds(self) -> float:
+        """As it was set. A stored sign-off mixes runs, and has none."""
+        return self.evidence.terms.duration_seconds if self.file.from_accept else 0
+
+    @property
+    def cut_short(self) -> bool:
+        return self.file.from_accept and not self.evidence.terms.finished
+
+    @property
+    def job(self) -> str:
+        """Without Slurm, the name that NAME.01.h5 and NAME.02.h5 share."""
+        numbered = re.fullmatch(r"(.*)\.[0-9]+\.h5", self.file.name)
+        return self.file.slurm_job or (numbered[1] if numbered else "")
+
+    def seconds_after(self, other: "Round") -> float:
+        """From start to start, or 0 if a file does not say."""
+        try:
+            own, others = (datetime.fromisoformat(each.file.time[:19]) for each in (self, other))
+        except ValueError:
+            return 0
+        return (own - others).total_seconds()
+
+    def follows(self, other: "Round") -> bool:
+        # Setting up and the first pass over memory come on top of a round's duration.
+        return (bool(self.job and self.seconds) and self.job == other.job
+                and self.seconds == other.seconds and not self.hosts.isdisjoint(other.hosts)
+                and self.seconds_after(other) <= 2 * other.seconds + LONGEST_PAUSE_SECONDS)
+
+
+Series = list[Round]  # the rounds of a soak in order, or a run by itself
+
+
+def series_of(dossier: Dossier) -> list[Series]:
+    rounds = (Round(file, evidence) for file, evidence in dossier.evidence() if evidence.nodes)
+    # A copy of a file adds no time.
+    distinct = {(each.evidence.terms.run, each.file.time, each.hosts): each for each in rounds}
+    found: list[Series] = []
+    for each in distinct.values():
+        if series := next((series for series in found if each.follows(series[-1])), None):
+            series.append(each)
+        else:
+            found.append([each])
+    return found
+
+
+def length_text(series: Series) -> str:
+    """Only rounds that came to their end add to the total."""
+    seconds = series[0].seconds
+    cut = sum(each.cut_short for each in series)
+    whole = len(series) - cut
+    if len(series) == 1:
+        return seconds_text(seconds) + (", cut short" if cut else "")
+    if not whole:
+        return f"{cut} rounds of {seconds_text(seconds)}, all cut short"
+    return (f"{seconds_text(whole * seconds)} in {counted(whole, 'round')}"
+            + (f", and {cut} cut short" if cut else ""))
+
+
+def left_out(series: Series) -> set[str]:
+    """The hosts that missed a round which the others finished."""
+    hosts = {host for each in series for host in each.hosts}
+    return {host for each in series if not each.cut_short for host in hosts - each.hosts}

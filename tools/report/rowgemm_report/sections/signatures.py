@@ -1,0 +1,49 @@
+"""Room to sign, on a sheet that says what for even when it is printed alone."""
+
+import hashlib
+
+from ..dossier import Dossier
+from ..fleet import Fleet
+from ..markup import Html, badge, joined, remark, table, tag
+from ..text import counted, fold_hosts, shortened
+from ..verdicts import MEANINGS
+from .record import digest
+from .verdict import blame, facts
+
+MOST_FILES = 16
+
+
+def section(dossier: Dossier, fleet: Fleet, title: str) -> Html:
+    if not dossier.signable:
+        return Html()
+    lines = [tag("div", tag("b", party), *(tag("span", blank) for blank in
+                                           ("Name", "Date", "Signature")), css="party")
+             for party in ("For the centre", "For the supplier")]
+    return tag(
+        "section", tag("h2", "Signatures"),
+        tag("p", tag("b", title), ": the verdict is ", badge(dossier.verdict), ". ",
+            MEANINGS[dossier.verdict]), *blame(dossier),
+        tag("p", tag("b", "Hosts tested: "), shortened(fold_hosts(dossier.hosts), 600)),
+        facts(dossier, fleet), _files(dossier),
+        tag("p", "We sign for this verdict on these hosts and files. We have read the findings "
+            f"({len(dossier.findings):,}) and the list of what was not tested "
+            f"({counted(len(dossier.untested), 'line')})."),
+        *lines, id="signatures")
+
+
+def _files(dossier: Dossier) -> Html:
+    files = [*filter(None, [dossier.baseline]), *dossier.counted]
+    rows = [(joined([shortened(file.name, 80),
+                     " (the baseline)" if file is dossier.baseline else ""]),
+             tag("code", digest(file)) if digest(file) else "too large to hash")
+            for file in files[:MOST_FILES]]
+    listed = table(("File", "SHA-256"), rows)
+    if len(files) <= MOST_FILES:
+        return listed
+    digests = sorted(filter(None, map(digest, files)))
+    whole = hashlib.sha256("".join(f"{each}\n" for each in digests).encode()).hexdigest()
+    which = "all" if len(digests) == len(files) else "those under 1 GiB"
+    return joined([listed, remark(
+        f"And {len(files) - MOST_FILES:,} more, up to {shortened(files[-1].name, 80)}. Over "
+        f"{which} of the {len(files):,}, ", tag("code", "sha256sum FILES | cut -c1-64 | sort | "
+                                                "sha256sum"), " gives ", tag("code", whole))])
