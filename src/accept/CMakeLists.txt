@@ -2,6 +2,7 @@ add_library(rowgemm_accept STATIC
   census.cpp
   compute.cpp
   court.cpp
+  gaps.cpp
   host_link.cpp
   host_list.cpp
   injection.cpp

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "accept/court.hpp"
+#include "accept/gaps.hpp"
 #include "accept/host_list.hpp"
 #include "accept/judge.hpp"
 #include "accept/request.hpp"
@@ -27,26 +27,6 @@ struct Docket {
 
 const Evidence& evidence_of(const StoredRun& run) {
   return *run.second.acceptance;
-}
-
-using Gaps = std::map<std::string, std::set<std::string>>;  ///< by host, or by none for all
-
-/// Takes apart lines such as "telemetry: NVML gave none (n[1-2])".
-Gaps gaps_in(const std::vector<std::string>& untested) {
-  Gaps gaps;
-  for (const std::string& line : untested) {
-    const std::size_t open = line.ends_with(')') ? line.rfind(" (") : std::string::npos;
-    std::set<std::string> hosts;
-    try {
-      if (open != std::string::npos)
-        hosts = expand_hosts(line.substr(open + 2, line.size() - open - 3));
-    } catch (const Error&) {
-      hosts.clear();  // a name that Slurm would not give: the line stays whole
-    }
-    if (hosts.empty()) gaps[""].insert(line);
-    for (const std::string& host : hosts) gaps[host].insert(line.substr(0, open));
-  }
-  return gaps;
 }
 
 class Ledger {
@@ -76,7 +56,13 @@ class Ledger {
       }
     }
     if (!evidence.terms.finished) enter_unfinished(run);
-    keep_gaps(evidence, storage_failed);
+    // A sign-off does not wait for storage, which belongs to no node, but says where it is owed.
+    std::set<std::string> without_storage;
+    for (const NodeFacts& node : evidence.nodes) {
+      if (!storage_failed && !dockets_.contains({node.host, "storage"}))
+        without_storage.insert(node.host);
+    }
+    gaps_.enter(evidence, without_storage);
     keep_rows(run);
   }
 
@@ -101,16 +87,7 @@ class Ledger {
       ruling.message = "across runs, " + ruling.message.substr(0, ruling.message.find(". Seen "));
       docket.open.push_back({ruling, sources.at(ruling.device)});
     }
-    // Devices that had too few peers in their own runs may have enough here. Networks do not.
-    Court court(pool);
-    judge_speeds(court);
-    Gaps left = gaps_in(court.close().untested);
-    for (auto& [host, gaps] : gaps_) {
-      const std::set<std::string>& still = left[host];
-      std::erase_if(gaps, [&](const std::string& gap) {
-        return gap.ends_with("like devices") && !gap.starts_with("network") && !still.contains(gap);
-      });
-    }
+    gaps_.compare_speeds(pool);
   }
 
   Judgement close(Evidence& merged) {
@@ -149,7 +126,7 @@ class Ledger {
     std::stable_sort(
         judgement.rulings.begin(), judgement.rulings.end(),
         [](const Ruling& one, const Ruling& other) { return one.verdict > other.verdict; });
-    judgement.untested = untested(never);
+    judgement.untested = gaps_.lines(never, host_);
     for (const auto& [host, node] : nodes_) {
       if (wanted(host)) merged_.nodes.push_back(node);
     }
@@ -239,42 +216,6 @@ class Ledger {
           formatted("the pass in {} showed too little to clear it", run.first));
   }
 
-  /// A node keeps what every run on it left untested.
-  void keep_gaps(const Evidence& evidence, bool storage_failed) {
-    Gaps listed = gaps_in(evidence.untested);
-    // No run tests NVLink, but the line that says so also names the run's precisions.
-    for (const std::string& line : listed[""]) {
-      if (line.starts_with("NVLink") && line.size() > out_of_reach_.size()) out_of_reach_ = line;
-    }
-    std::erase_if(listed[""], [](const std::string& line) { return line.starts_with("NVLink"); });
-    const auto narrow = [&](const std::string& host) {
-      const std::set<std::string>& now = listed[host];
-      std::erase_if(gaps_.try_emplace(host, now).first->second,
-                    [&](const std::string& gap) { return !now.contains(gap); });
-    };
-    narrow("");
-    for (const NodeFacts& node : evidence.nodes) {
-      // A sign-off does not wait for storage, which belongs to no node, but says where it is owed.
-      if (!storage_failed && !dockets_.contains({node.host, "storage"}))
-        listed[node.host].insert("storage");
-      narrow(node.host);
-    }
-  }
-
-  /// `hosts_of` starts with the required checks that were never run.
-  std::vector<std::string> untested(std::map<std::string, std::set<std::string>> hosts_of) const {
-    for (const auto& [host, gaps] : gaps_) {
-      if (!host.empty() && !wanted(host)) continue;
-      for (const std::string& gap : gaps) hosts_of[gap].insert(host);
-    }
-    std::vector<std::string> lines;
-    lines.reserve(hosts_of.size() + 1);
-    for (const auto& [gap, hosts] : hosts_of)
-      lines.push_back(hosts.contains("") ? gap : formatted("{} ({})", gap, fold_hosts(hosts)));
-    if (!out_of_reach_.empty()) lines.push_back(out_of_reach_);
-    return lines;
-  }
-
   void keep_rows(const StoredRun& run) {
     const Evidence& evidence = evidence_of(run);
     merged_.terms = evidence.terms;
@@ -320,7 +261,6 @@ class Ledger {
   std::set<std::string> with_gpus_;
   std::vector<std::string> notes_;
   Gaps gaps_;
-  std::string out_of_reach_;  ///< as the run with the most precisions put it
   Evidence merged_;
 };
 
