@@ -9,13 +9,13 @@
 
 namespace rowgemm::accept {
 
-/// What several runs leave untested. A node keeps what every run on it left.
+/// What several runs leave untested. What one run lists for a node stays, unless another finished
+/// on that node, looked into the matter, and does not list it.
 class Gaps {
  public:
   using Sets = std::map<std::string, std::set<std::string>>;
 
-  /// `without_storage` are those of its hosts on which no run so far has tested storage.
-  void enter(const Evidence& run, const std::set<std::string>& without_storage);
+  void enter(const Evidence& run);
 
   /// Devices that had too few peers in their own runs may have enough in `pool`. Networks do not.
   void compare_speeds(const Evidence& pool);
@@ -24,8 +24,19 @@ class Gaps {
   std::vector<std::string> lines(Sets hosts_of, const std::string& only_host) const;
 
  private:
-  Sets by_host_;              ///< an empty host stands for all
-  std::string out_of_reach_;  ///< as the run with the most precisions put it
+  /// One finished run on one node.
+  struct Visit {
+    std::set<std::string> listed;
+    std::set<std::string> topics;  ///< that it looked into
+  };
+  struct Node {
+    std::set<std::string> listed;  ///< by any run
+    std::vector<Visit> visits;
+    std::set<std::string> precisions;
+  };
+
+  std::map<std::string, Node> nodes_;
+  std::set<std::string> general_;  ///< what runs say without naming hosts
 };
 
 }  // namespace rowgemm::accept

@@ -117,9 +117,7 @@ void list_limits(Court& court) {
   }
   if (!left_out.empty()) court.untested(joined(left_out, ", ") + ": left out by --only");
   if (evidence.nodes.size() < 2) court.untested("the network between nodes: there is one node");
-  court.untested(
-      "NVLink, GPUDirect, a node's further network cards, and precisions other than " +
-      joined(evidence.terms.precisions, evidence.terms.precisions.size() > 2 ? ", " : " and "));
+  court.untested(out_of_reach(evidence.terms.precisions));
   std::set<std::string> with_cores;
   for (const DeviceFacts& device : evidence.devices) {
     if (!device.gpu) with_cores.insert(device.host);
@@ -130,6 +128,13 @@ void list_limits(Court& court) {
 }
 
 }  // namespace
+
+std::string out_of_reach(const std::vector<std::string>& precisions) {
+  const std::string others =
+      "precisions other than " + joined(precisions, precisions.size() > 2 ? ", " : " and ");
+  return "NVLink, GPUDirect, a node's further network cards, and " +
+         (precisions.empty() ? "every precision" : others);
+}
 
 Judgement judge(const Evidence& evidence) {
   Court court(evidence);

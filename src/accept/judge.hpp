@@ -16,6 +16,9 @@ struct Judgement {
 
 Judgement judge(const Evidence& evidence);
 
+/// What no run in these precisions tests.
+std::string out_of_reach(const std::vector<std::string>& precisions);
+
 /// Only the rulings on speed.
 std::vector<Ruling> judge_speeds_alone(const Evidence& evidence);
 

@@ -56,13 +56,7 @@ class Ledger {
       }
     }
     if (!evidence.terms.finished) enter_unfinished(run);
-    // A sign-off does not wait for storage, which belongs to no node, but says where it is owed.
-    std::set<std::string> without_storage;
-    for (const NodeFacts& node : evidence.nodes) {
-      if (!storage_failed && !dockets_.contains({node.host, "storage"}))
-        without_storage.insert(node.host);
-    }
-    gaps_.enter(evidence, without_storage);
+    gaps_.enter(evidence);
     keep_rows(run);
   }
 
@@ -126,6 +120,12 @@ class Ledger {
     std::stable_sort(
         judgement.rulings.begin(), judgement.rulings.end(),
         [](const Ruling& one, const Ruling& other) { return one.verdict > other.verdict; });
+    // A sign-off does not wait for storage, which belongs to no node, but says where it is owed.
+    const bool storage_open = wanted("") && !dockets_[{"", "storage"}].open.empty();
+    for (const auto& [host, node] : nodes_) {
+      if (wanted(host) && !storage_open && !dockets_.contains({host, "storage"}))
+        never["storage"].insert(host);
+    }
     judgement.untested = gaps_.lines(never, host_);
     for (const auto& [host, node] : nodes_) {
       if (wanted(host)) merged_.nodes.push_back(node);

@@ -7,8 +7,10 @@
 namespace rowgemm::accept {
 namespace {
 
+using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
+using testing::EndsWith;
 using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -195,6 +197,7 @@ TEST(SignOff, AFaultOfStorageLeavesNoNodeWithAPassUntilItIsCleared) {
   EXPECT_THAT(open.untested, Not(Contains(HasSubstr("storage"))));
   EXPECT_THAT(storage_in(signed_off(failed, with_storage(fleet(2)))),
               ElementsAre("pass n0", "pass n1"));
+  EXPECT_THAT(signed_off(failed, with_storage(fleet(1))).untested, Contains("storage (n1)"));
 }
 
 TEST(SignOff, WhatWasNotTestedOutlivesARunOnOtherNodesOrInOtherPrecisions) {
@@ -202,9 +205,36 @@ TEST(SignOff, WhatWasNotTestedOutlivesARunOnOtherNodesOrInOtherPrecisions) {
   wider.terms.precisions = {"fp64", "fp32"};
   const std::vector<std::string> untested = signed_off(wider, fleet(2)).untested;
   EXPECT_THAT(untested, Contains("telemetry: NVML gave none (n[0-2])"));
-  EXPECT_THAT(untested, Contains(HasSubstr("precisions other than fp64 and fp32")));
+  EXPECT_THAT(untested, Contains(EndsWith("precisions other than fp64 and fp32 (n[1-2])")));
+  EXPECT_THAT(untested, Contains(EndsWith("precisions other than fp64 (n0)")));
   EXPECT_THAT(untested, Contains(HasSubstr("like devices (n[0-2])")));
   EXPECT_THAT(signed_off(fleet(2), fleet(2, 2)).untested, Not(Contains(HasSubstr("like devices"))));
+}
+
+TEST(SignOff, ANodesPrecisionsAddUpOverItsRuns) {
+  Evidence narrow = fleet(2);
+  narrow.terms.precisions = {"tf32", "bf16"};
+  EXPECT_THAT(signed_off(narrow, fleet(2)).untested,
+              Contains(EndsWith("precisions other than fp64, tf32, bf16")));
+}
+
+TEST(SignOff, OnlyARunThatLookedIntoAMatterTakesItOffTheUntested) {
+  Evidence census = fleet(2);
+  census.terms.checks = {"census"};
+  census.terms.precisions = {"fp32"};
+  census.tallies.clear();
+  census.measurements.clear();
+  EXPECT_EQ(signed_off(fleet(2), census).untested, signed_off(fleet(2), fleet(2)).untested);
+
+  Evidence pair = fleet(2);
+  for (const Index device : {0, 1})
+    pair.measurements.push_back({device, "network", "network-gbs", 10});
+  EXPECT_THAT(signed_off(pair, fleet(1)).untested,
+              Contains(AllOf(HasSubstr("network speed"), EndsWith("(n[0-1])"))));
+
+  EXPECT_THAT(signed_off(fleet(1, 2), fleet(2)).untested,
+              Contains("the network between nodes: there is one node (n2)"));
+  EXPECT_THAT(signed_off(fleet(1), fleet(2)).untested, Not(Contains(HasSubstr("is one node"))));
 }
 
 TEST(SignOff, ExportsOneHostAlone) {
