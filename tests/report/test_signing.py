@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import h5py
 import pytest
 
 import widen
@@ -102,3 +103,12 @@ def test_one_hash_covers_more_files_than_the_sheet_can_list(real):
     recipe, stated = re.search("(sha256sum FILES.*) gives ([0-9a-f]{64})", text).groups()
     assert subprocess.check_output(recipe.replace("FILES", "*.h5"), shell=True,
                                    text=True).startswith(stated)
+
+
+def test_the_sheet_names_journals_that_its_hashes_do_not_cover(real):
+    shutil.copy(real.lone, "a.h5")
+    assert "journals" not in page("a.h5").text("signatures")
+    with h5py.File("a.h5", "r+") as file:
+        file["acceptance/terms"].attrs["closed"] = 0
+    made = page("a.h5", output="open.html")
+    assert "Keep them with the files: a.h5.evidence/" in made.text("signatures")

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import h5py
 import pytest
 
 import widen
@@ -64,6 +65,21 @@ def test_a_round_that_was_cut_short_or_copied_adds_no_time(real):
     assert {(row[0][:6], row[-1]) for row in made.rows("soak")} == {
         ("gpu001", "3"), ("gpu002", "1")}
     assert "Set duration 60 min, cut short" in page(files[1], code=3).header
+
+
+@pytest.mark.parametrize("name, other", [("checks", "census"), ("precisions", "bf16")])
+def test_runs_under_another_load_are_no_rounds_of_one_soak(real, name, other):
+    files = widen.in_rounds(real.slow, "a", [{}] * 2)
+    with h5py.File(files[1], "r+") as file:
+        file["acceptance/terms"][name][0] = other
+    assert "Set duration 60 min Started" in page(*files).header
+
+
+def test_rounds_that_were_not_given_are_named_above_the_signatures(soak):
+    made = page(*soak[1:4], *soak[5:8])
+    for text in (made.header, made.text("signatures")):
+        assert re.search(r"Rounds are missing: \S+\.01\.h5, \S+\.05\.h5\. Either", text)
+    assert "missing" not in page(*soak[:3]).header
 
 
 def test_a_stored_sign_off_of_one_node_has_its_runs_end_to_end(soak):

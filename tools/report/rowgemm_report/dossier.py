@@ -22,6 +22,7 @@ class Dossier:
     standings: list[Standing]
     baseline: Optional[Result]
     references: References  # the rates of a baseline that accept wrote
+    rebuilt: list[str]  # the names of the runs that were judged on their journals too
 
     def evidence(self) -> Iterator[tuple[Result, Evidence]]:
         return ((file, file.acceptance) for file in self.counted if file.acceptance)
@@ -64,6 +65,7 @@ def assemble(files: list[Result], baseline: Optional[Result], program: Program) 
         raise Refusal(f"{baseline.name} cannot be a baseline: it was run with {baseline.injected}")
     accepted = [file for file in files if file.from_accept]
     held_to = baseline if baseline and baseline.acceptance and accepted else None
+    rebuilt = [file.name for file in files if _is_open(file)]
     files = [_rebuilt(file, program) for file in files]
     counted = [file for file in files
                if not (len(accepted) > 1 and file.from_accept and file.injected)]
@@ -91,12 +93,16 @@ def assemble(files: list[Result], baseline: Optional[Result], program: Program) 
         untested=list(dict.fromkeys(gap for each in evidence for gap in each.untested)),
         rulings=[ruling for each in evidence for ruling in each.rulings],
         standings=[standing for each in evidence for standing in _standings(each)],
-        baseline=baseline, references=references)
+        baseline=baseline, references=references, rebuilt=rebuilt)
+
+
+def _is_open(file: Result) -> bool:
+    return file.acceptance is not None and not file.acceptance.terms.closed
 
 
 def _rebuilt(file: Result, program: Program) -> Result:
     """What a killed run found is in its journals, and its stored verdict is only `incomplete`."""
-    if file.acceptance is None or file.acceptance.terms.closed:
+    if not _is_open(file):
         return file
     return program.judge([file], f"rebuilding {file.name}, whose run did not end in order,")
 

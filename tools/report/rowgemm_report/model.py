@@ -163,6 +163,8 @@ class Device:
 @dataclass(frozen=True)
 class Terms:
     run: str
+    checks: list[str]
+    precisions: list[str]
     duration_seconds: float
     tolerance: float
     finished: bool

@@ -107,8 +107,10 @@ def _series(group: Any, names: tuple[str, ...], devices: int) -> Columns:
 
 def _evidence(group: Any) -> Evidence:
     devices = _rows(Device, group["devices"])
+    terms = _record(Terms, group["terms"], checks=_lines(group["terms/checks"]),
+                    precisions=_lines(group["terms/precisions"]))
     return Evidence(
-        terms=_record(Terms, group["terms"]), nodes=_rows(Node, group["nodes"]), devices=devices,
+        terms=terms, nodes=_rows(Node, group["nodes"]), devices=devices,
         floors=_references(group["floors"]), baseline=_references(group["baseline"]),
         measurements=_series(group["measurements"], MEASUREMENTS, len(devices)),
         telemetry=_series(group["telemetry"], SENSORS, len(devices)),

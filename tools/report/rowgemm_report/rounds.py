@@ -11,6 +11,7 @@ from .text import counted, seconds_text
 
 # Between two rounds a job may wait for Slurm to miss a node. After longer, it is another test.
 LONGEST_PAUSE_SECONDS = 3600
+NUMBERED = re.compile(r"(.*)\.([0-9]+)\.h5")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,12 @@ class Round:
     @property
     def job(self) -> str:
         """Without Slurm, the name that NAME.01.h5 and NAME.02.h5 share."""
-        numbered = re.fullmatch(r"(.*)\.[0-9]+\.h5", self.file.name)
+        numbered = NUMBERED.fullmatch(self.file.name)
         return self.file.slurm_job or (numbered[1] if numbered else "")
+
+    @property
+    def load(self) -> tuple[float, set[str], set[str]]:
+        return self.seconds, set(self.evidence.terms.checks), set(self.evidence.terms.precisions)
 
     def seconds_after(self, other: "Round") -> float:
         """From start to start, or 0 if a file does not say."""
@@ -48,7 +53,7 @@ class Round:
     def follows(self, other: "Round") -> bool:
         # Setting up and the first pass over memory come on top of a round's duration.
         return (bool(self.job and self.seconds) and self.job == other.job
-                and self.seconds == other.seconds and not self.hosts.isdisjoint(other.hosts)
+                and self.load == other.load and not self.hosts.isdisjoint(other.hosts)
                 and self.seconds_after(other) <= 2 * other.seconds + LONGEST_PAUSE_SECONDS)
 
 
@@ -79,6 +84,18 @@ def length_text(series: Series) -> str:
         return f"{cut} rounds of {seconds_text(seconds)}, all cut short"
     return (f"{seconds_text(whole * seconds)} in {counted(whole, 'round')}"
             + (f", and {cut} cut short" if cut else ""))
+
+
+def absent_rounds(dossier: Dossier) -> list[str]:
+    """The files that a soak's numbering skips. Nothing shows that its last ones are absent."""
+    given = {(found[1], int(found[2])) for file in dossier.files
+             if (found := NUMBERED.fullmatch(file.name))}
+    lasts = [found for series in series_of(dossier)
+             if len(series) > 1 and (found := NUMBERED.fullmatch(series[-1].file.name))]
+    # A larger number is a date or a job, and no round.
+    return list(dict.fromkeys(
+        f"{last[1]}.{number:0{len(last[2])}}.h5" for last in lasts if int(last[2]) < 1000
+        for number in range(1, int(last[2])) if (last[1], number) not in given))
 
 
 def left_out(series: Series) -> set[str]:

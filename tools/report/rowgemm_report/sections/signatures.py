@@ -8,7 +8,7 @@ from ..markup import Html, badge, joined, remark, table, tag
 from ..text import counted, fold_hosts, shortened
 from ..verdicts import MEANINGS
 from .record import digest
-from .verdict import blame, facts
+from .verdict import blame, cautions, facts
 
 MOST_FILES = 16
 
@@ -22,13 +22,21 @@ def section(dossier: Dossier, fleet: Fleet, title: str) -> Html:
     return tag(
         "section", tag("h2", "Signatures"),
         tag("p", tag("b", title), ": the verdict is ", badge(dossier.verdict), ". ",
-            MEANINGS[dossier.verdict]), *blame(dossier),
+            MEANINGS[dossier.verdict]), *blame(dossier), *cautions(dossier),
         tag("p", tag("b", "Hosts tested: "), shortened(fold_hosts(dossier.hosts), 600)),
-        facts(dossier, fleet), _files(dossier),
+        facts(dossier, fleet), _files(dossier), _journals(dossier),
         tag("p", "We sign for this verdict on these hosts and files. We have read the findings "
             f"({len(dossier.findings):,}) and the list of what was not tested "
             f"({counted(len(dossier.untested), 'line')})."),
         *lines, id="signatures")
+
+
+def _journals(dossier: Dossier) -> Html:
+    if not dossier.rebuilt:
+        return Html()
+    folders = shortened(", ".join(f"{name}.evidence/" for name in dossier.rebuilt), 300)
+    return remark("A run that did not end in order is also judged on its journals, which no hash "
+                  f"here covers. Keep them with the files: {folders}")
 
 
 def _files(dossier: Dossier) -> Html:

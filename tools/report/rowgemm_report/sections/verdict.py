@@ -6,7 +6,7 @@ from ..dossier import Dossier
 from ..fleet import Fleet
 from ..grouping import grouped
 from ..markup import Html, tag, tone
-from ..rounds import Series, left_out, length_text, series_of
+from ..rounds import Series, absent_rounds, left_out, length_text, series_of
 from ..text import counted, fold_hosts, shortened, time_text
 from ..verdicts import CHARGES, CODES, MEANINGS
 
@@ -21,7 +21,7 @@ def heading(dossier: Dossier, fleet: Fleet, title: str) -> Html:
         tag("div", tag("div", tag("strong", dossier.verdict, id="verdict"),
                        tag("small", f"exit code {CODES[dossier.verdict]}")),
             tag("div", *lines), css=f"verdict {tone(dossier.verdict)}"),
-        *(tag("p", each, css="caution") for each in _cautions(dossier)), facts(dossier, fleet))
+        *cautions(dossier), facts(dossier, fleet))
 
 
 def blame(dossier: Dossier) -> list[Html]:
@@ -40,17 +40,20 @@ def blame(dossier: Dossier) -> list[Html]:
     return lines
 
 
-def _cautions(dossier: Dossier) -> list[str]:
-    cautions = []
+def cautions(dossier: Dossier) -> list[Html]:
+    lines = []
     if dossier.injected:
         advice = ("" if dossier.subjects[0] in dossier.counted else
                   " Among several runs an injected one does not count, so none of these does: "
                   "give one at a time to see its findings.")
-        cautions.append(f"Injected: {'; '.join(dossier.injected)}. This page is no evidence about "
-                        f"the hardware, and is not to be signed.{advice}")
+        lines.append(f"Injected: {'; '.join(dossier.injected)}. This page is no evidence about "
+                     f"the hardware, and is not to be signed.{advice}")
     if unverified := sum(run.verification == "off" for run in dossier.runs):
-        cautions.append(f"Not verified: {counted(unverified, 'product')} ran with --verify off.")
-    return cautions
+        lines.append(f"Not verified: {counted(unverified, 'product')} ran with --verify off.")
+    if absent := absent_rounds(dossier):
+        lines.append(f"Rounds are missing: {shortened(', '.join(absent), 300)}. Either they stored "
+                     "nothing, or they were not given and may hold findings.")
+    return [tag("p", line, css="caution") for line in lines]
 
 
 def facts(dossier: Dossier, fleet: Fleet) -> Html:
