@@ -8,6 +8,12 @@ list_reservations() {
     print field["ReservationName"], field["State"], field["Nodes"] ~ /^$|null/ ? "-" : field["Nodes"], field["Flags"] }'
 }
 
+# partition_of NAME: the one that it was made in, if any.
+partition_of() {
+  scontrol --oneliner show reservation | awk -v first="ReservationName=$1" '$1 == first {
+    for (i = 2; i <= NF; ++i) if (sub(/^PartitionName=/, "", $i) && $i != "(null)") print $i }'
+}
+
 # in_reservation NAME HOSTS: those that a job in it may have.
 in_reservation() {
   local name nodes flags

@@ -177,7 +177,17 @@ def test_a_constraint_narrows_the_nodes(constraint, taken):
 
 def test_nodes_that_the_site_excludes_are_not_asked_for():
     Path("site.sh").write_text("sbatch_options=(--exclude=a1,a2)\n")
-    assert nodelists(submit("--exclude=b1 accept")) == "b2,b4"
+    said = submit("--exclude=b1 accept")
+    assert nodelists(said) == "b2,b4" and "site's sbatch_options: a1,a2" in said
+    assert "site's sbatch_options: a1,a2" in submit("-wa1 accept", code=2)
+
+
+def test_a_reservation_brings_its_partition_unless_one_is_set():
+    reserve("b1", flags=" PartitionName=booster")
+    reserve("b2", name="loose", flags=" PartitionName=(null)")
+    assert "--partition=booster " in submit("--reservation=acc bench-gpu")
+    assert "--partition=all " in submit("--reservation=acc --partition=all bench-gpu")
+    assert "--partition" not in submit("--reservation=loose bench-gpu")
 
 
 def test_limits_that_cannot_be_met_or_worked_out_are_refused():
@@ -195,6 +205,7 @@ def test_nodes_without_gpus_are_named_with_the_way_to_test_them():
     for job in ("accept", "soak", "accept-node"):
         assert f"not tested: c1. For those: submit --cpu --partition=all --nodelist='c1' {job}" in \
             submit(f"--exclude=c2,a1,a2,b2,b4 {job}")
+    assert "'c1,c2' accept '--config' 'site.toml'\n" in submit("accept --config site.toml")
     for options in ("--cpu", "-wb1", "-Cnew"):
         assert "without GPUs" not in submit(f"{options} accept")
 
