@@ -49,10 +49,6 @@ std::vector<Line> lines_to_keepers(const std::vector<std::string>& hosts) {
   return lines;
 }
 
-void sleep_seconds(double seconds) {
-  std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
-}
-
 }  // namespace
 
 class Watchdog::Watch {

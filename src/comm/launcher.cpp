@@ -11,6 +11,7 @@
 #include <cstdlib>
 
 #include "comm/request.hpp"
+#include "core/clock.hpp"
 #include "core/text.hpp"
 
 namespace rowgemm::comm {
@@ -75,14 +76,17 @@ void let_first_rank_speak() {
   if (launcher_rank() != 0) sleep(1);
 }
 
-void let_launcher_read_errors() {
+void await_reader(int descriptor, double seconds) {
   struct stat stream {};
-  if (!under_mpirun() || fstat(STDERR_FILENO, &stream) != 0 || !S_ISFIFO(stream.st_mode)) return;
-  for (int turn = 0; turn < 1000; ++turn) {
+  if (fstat(descriptor, &stream) != 0 || !S_ISFIFO(stream.st_mode)) return;
+  for (const double end = now() + seconds; now() < end; sleep_seconds(1e-3)) {
     int unread = 0;
-    if (ioctl(STDERR_FILENO, FIONREAD, &unread) != 0 || unread == 0) return;
-    usleep(1000);
+    if (ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0) return;
   }
+}
+
+void let_launcher_read_errors() {
+  if (under_mpirun()) await_reader(STDERR_FILENO, 1);
 }
 
 std::string mpi_version() {
@@ -123,8 +127,11 @@ void Session::finish() {
 void Session::abort(Verdict verdict) {
   std::fflush(nullptr);
   // mpirun ends the rest when one rank exits, and keeps its code. srun would wait for them.
-  if (!under_mpirun() && has_process_manager())
+  if (!under_mpirun() && has_process_manager()) {
+    // MPICH's launcher drops what is still in the pipes when it hears of an abort.
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) await_reader(stream, 0.5);
     MPI_Abort(MPI_COMM_WORLD, static_cast<int>(verdict));
+  }
   _exit(static_cast<int>(verdict));
 }
 

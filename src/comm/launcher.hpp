@@ -23,6 +23,9 @@ bool under_mpirun();
 /// exits, so all but rank 0 pause while it prints the reason.
 void let_first_rank_speak();
 
+/// If the descriptor is a pipe, waits at most so long for all that is in it to be read.
+void await_reader(int descriptor, double seconds);
+
 /// Waits, for a second at most, until mpirun has taken what is on standard error. Open MPI 5 reads
 /// long output in pieces, and sends a cut line to whichever stream it reads next.
 void let_launcher_read_errors();

@@ -2,6 +2,7 @@ add_executable(unit_tests
   core_test.cpp
   cpu_test.cpp
   host_test.cpp
+  launcher_test.cpp
   narrowing_test.cpp
   placement_test.cpp
   plan_test.cpp
