@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "accept/court.hpp"
 #include "accept/host_list.hpp"
+#include "accept/judge.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
 
@@ -73,10 +73,8 @@ void Gaps::enter(const Evidence& run) {
   }
 }
 
-void Gaps::compare_speeds(const Evidence& pool) {
-  Court court(pool);
-  judge_speeds(court);
-  Sets left = gaps_by_host(court.close().untested);
+void Gaps::keep_speeds_among(const std::vector<std::string>& untested) {
+  Sets left = gaps_by_host(untested);
   for (auto& [host, node] : nodes_) {
     const std::set<std::string>& still = left[host];
     std::erase_if(node.listed, [&](const std::string& gap) {

@@ -17,8 +17,9 @@ class Gaps {
 
   void enter(const Evidence& run);
 
-  /// Devices that had too few peers in their own runs may have enough in `pool`. Networks do not.
-  void compare_speeds(const Evidence& pool);
+  /// Devices that had too few peers in their own runs may have enough once all runs are pooled,
+  /// which leaves `untested`. Networks do not.
+  void keep_speeds_among(const std::vector<std::string>& untested);
 
   /// Of one host, or of all if that is empty. `hosts_of` starts with the checks that never ran.
   std::vector<std::string> lines(Sets hosts_of, const std::string& only_host) const;

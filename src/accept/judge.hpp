@@ -19,8 +19,8 @@ Judgement judge(const Evidence& evidence);
 /// What no run in these precisions tests.
 std::string out_of_reach(const std::vector<std::string>& precisions);
 
-/// Only the rulings on speed.
-std::vector<Ruling> judge_speeds_alone(const Evidence& evidence);
+/// Only of speed.
+Judgement judge_speeds_alone(const Evidence& evidence);
 
 /// What a later run is held to: each device's rates, and the medians of like devices.
 std::vector<Reference> baseline_of(const Evidence& evidence);

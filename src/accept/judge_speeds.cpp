@@ -186,10 +186,10 @@ std::vector<Pace> paces_of(const Evidence& evidence) {
   return paces;
 }
 
-std::vector<Ruling> judge_speeds_alone(const Evidence& evidence) {
+Judgement judge_speeds_alone(const Evidence& evidence) {
   Court court(evidence);
   judge_speeds(court);
-  return court.close().rulings;
+  return court.close();
 }
 
 std::vector<Reference> baseline_of(const Evidence& evidence) {

@@ -75,13 +75,14 @@ class Ledger {
       pool.devices.push_back(latest.device);
       sources[key.first] = latest.run;
     }
-    for (Ruling ruling : judge_speeds_alone(pool)) {
+    const Judgement pooled = judge_speeds_alone(pool);
+    for (Ruling ruling : pooled.rulings) {
       Docket& docket = dockets_[{ruling.host, ruling.check}];
       if (!ruling.blames() || !docket.open.empty()) continue;
       ruling.message = "across runs, " + ruling.message.substr(0, ruling.message.find(". Seen "));
       docket.open.push_back({ruling, sources.at(ruling.device)});
     }
-    gaps_.compare_speeds(pool);
+    gaps_.keep_speeds_among(pooled.untested);
   }
 
   Judgement close(Evidence& merged) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <thread>
-
 #include "core/clock.hpp"
 
 namespace rowgemm::accept {
@@ -24,7 +22,7 @@ class Stopwatch {
     if (simulated_) {
       delayed_ += seconds;
     } else {
-      std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+      sleep_seconds(seconds);
     }
   }
 

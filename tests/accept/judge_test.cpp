@@ -30,7 +30,7 @@ TEST(Judge, SparesHealthyFleetsOf2000AndCatchesLossesOfAFifth) {
         rate = spread(random) * (every > 0 && measured.device % every == 0 ? 80 : 100);
       measured.value = rate * noise(random);
     }
-    return judge_speeds_alone(evidence);
+    return judge_speeds_alone(evidence).rulings;
   };
   Index false_alarms = 0;
   for (int run = 0; run < 300; ++run) false_alarms += flagged(0).empty() ? 0 : 1;
