@@ -10,6 +10,8 @@
 . "$jobs/lib/arguments.sh"
 # shellcheck source=jobs/lib/config.sh
 . "$jobs/lib/config.sh"
+# shellcheck source=jobs/lib/background.sh
+. "$jobs/lib/background.sh"
 # shellcheck source=jobs/lib/hosts.sh
 . "$jobs/lib/hosts.sh"
 
@@ -83,11 +85,8 @@ launch() {
   srun ${mpi:+"--mpi=$mpi"} --kill-on-bad-exit=0 --export=ALL "${layout[@]}" "${program[@]}" "$@" &
   step=$!
   [[ -z $stopped ]] || stop
-  while
-    wait "$step"
-    code=$?
-    kill -0 "$step" 2>/dev/null
-  do :; done
+  await_end "$step"
+  code=$?
   step=
   return $code
 }

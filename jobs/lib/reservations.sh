@@ -1,23 +1,26 @@
 # shellcheck shell=bash
 # Slurm's reservations: which nodes one confines a job to, and which it keeps from other jobs.
 
-# A line for each: name, state, nodes and flags.
+# A line for each: name, state, nodes, partition and flags. A dash stands for no nodes or partition.
 list_reservations() {
-  scontrol --oneliner show reservation | awk '/^ReservationName=/ {
-    for (i = 1; i <= NF; ++i) if (split($i, pair, "=") == 2) field[pair[1]] = pair[2]
-    print field["ReservationName"], field["State"], field["Nodes"] ~ /^$|null/ ? "-" : field["Nodes"], field["Flags"] }'
+  scontrol --oneliner show reservation | awk '
+    function known(name) { return field[name] ~ /^$|^\(null\)$/ ? "-" : field[name] }
+    /^ReservationName=/ {
+      split("", field)
+      for (i = 1; i <= NF; ++i) if (split($i, pair, "=") == 2) field[pair[1]] = pair[2]
+      print field["ReservationName"], field["State"], known("Nodes"), known("PartitionName"), field["Flags"] }'
 }
 
 # partition_of NAME: the one that it was made in, if any.
-partition_of() {
-  scontrol --oneliner show reservation | awk -v first="ReservationName=$1" '$1 == first {
-    for (i = 2; i <= NF; ++i) if (sub(/^PartitionName=/, "", $i) && $i != "(null)") print $i }'
-}
+partition_of() { list_reservations | awk -v name="$1" '$1 == name && $4 != "-" { print $4 }'; }
+
+# A line for each that holds nodes now: name and nodes.
+active_reservations() { list_reservations | awk '$2 == "ACTIVE" && $3 != "-" { print $1, $3 }'; }
 
 # in_reservation NAME HOSTS: those that a job in it may have.
 in_reservation() {
   local name nodes flags
-  while read -r name _ nodes flags; do
+  while read -r name _ nodes _ flags; do
     [[ $name == "$1" ]] || continue
     if [[ $nodes == - || $flags =~ FLEX|ANY_NODES ]]; then echo "$2"; else among "$2" "$(unfold "$nodes")"; fi
     return 0
@@ -27,17 +30,16 @@ in_reservation() {
 
 # reserved_among HOSTS: those that are reserved now.
 reserved_among() {
-  among "$1" "$(unfold "$(list_reservations | awk '$2 == "ACTIVE" && $3 != "-" { print $3 }' | paste -sd,)")"
+  among "$1" "$(unfold "$(active_reservations | cut -d' ' -f2 | paste -sd,)")"
 }
 
 # warn_of_reservations HOSTS: for a job that has none.
 warn_of_reservations() {
-  local name state nodes held
+  local name nodes held
   [[ -n $1 ]] || return 0
-  while read -r name state nodes _; do
-    [[ $state == ACTIVE && $nodes != - ]] || continue
+  while read -r name nodes; do
     held=$(fold_hosts "$(among "$1" "$(unfold "$nodes")")")
     [[ -z $held ]] ||
       say "the job waits until the reservation of $held ends: give --reservation=$name, or --exclude='$held'"
-  done < <(list_reservations)
+  done < <(active_reservations)
 }

@@ -22,11 +22,8 @@ await_all() {
   local pid code highest=0
   trap : INT
   for pid in "${running[@]}"; do
-    while
-      wait "$pid"
-      code=$?
-      kill -0 "$pid" 2>/dev/null
-    do :; done
+    await_end "$pid"
+    code=$?
     highest=$((code > highest ? code : highest))
   done
   return $highest
