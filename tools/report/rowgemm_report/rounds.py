@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from .dossier import Dossier
 from .model import Evidence, Result
@@ -32,7 +32,7 @@ class Round:
     def cut_short(self) -> bool:
         return self.file.from_accept and not self.evidence.terms.finished
 
-    @property
+    @cached_property
     def job(self) -> str:
         """Without Slurm, the name that NAME.01.h5 and NAME.02.h5 share."""
         numbered = NUMBERED.fullmatch(self.file.name)
@@ -60,6 +60,7 @@ class Round:
 Series = list[Round]  # the rounds of a soak in order, or a run by itself
 
 
+@lru_cache(maxsize=None)
 def series_of(dossier: Dossier) -> list[Series]:
     rounds = (Round(file, evidence) for file, evidence in dossier.evidence() if evidence.nodes)
     # A copy of a file adds no time.
@@ -98,7 +99,11 @@ def absent_rounds(dossier: Dossier) -> list[str]:
         for number in range(1, int(last[2])) if (last[1], number) not in given))
 
 
+def hosts_of(series: Series) -> set[str]:
+    return {host for each in series for host in each.hosts}
+
+
 def left_out(series: Series) -> set[str]:
     """The hosts that missed a round which the others finished."""
-    hosts = {host for each in series for host in each.hosts}
+    hosts = hosts_of(series)
     return {host for each in series if not each.cut_short for host in hosts - each.hosts}

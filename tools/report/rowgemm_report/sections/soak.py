@@ -11,7 +11,7 @@ from ..fleet import Fleet
 from ..grouping import grouped, rows_by
 from ..markup import Html, Section, omitted, remark, table, tag
 from ..model import Array
-from ..rounds import length_text, series_of
+from ..rounds import hosts_of, length_text, series_of
 from ..text import counted, device_text, shortened, time_text, time_unit
 from ..traces import Timeline, Trace, timeline_of
 
@@ -45,7 +45,7 @@ def _side_by_side(timelines: list[Timeline]) -> list[list[Timeline]]:
                          lambda each: (each.rounds[0].seconds, len(each.rounds) > 1)).values():
         shared: list[tuple[set[str], list[Timeline]]] = []
         for timeline in alike:
-            hosts = {host for each in timeline.rounds for host in each.hosts}
+            hosts = hosts_of(timeline.rounds)
             if not any(hosts.isdisjoint(taken) for taken, _ in shared):
                 shared.append((set(), []))
             taken, chart = next(each for each in shared if hosts.isdisjoint(each[0]))

@@ -6,7 +6,7 @@ from ..dossier import Dossier
 from ..fleet import Fleet
 from ..grouping import grouped
 from ..markup import Html, tag, tone
-from ..rounds import Series, absent_rounds, left_out, length_text, series_of
+from ..rounds import Series, absent_rounds, hosts_of, left_out, length_text, series_of
 from ..text import counted, fold_hosts, shortened, time_text
 from ..verdicts import CHARGES, CODES, MEANINGS
 
@@ -82,7 +82,7 @@ def _durations(found: list[Series]) -> str:
     parts = []
     for length, alike in lengths.items():
         fewer = {host for series in alike for host in left_out(series)}
-        hosts = {host for series in alike for each in series for host in each.hosts} - fewer
+        hosts = {host for series in alike for host in hosts_of(series)} - fewer
         on = f" on {shortened(fold_hosts(hosts), 60)}" if hosts and len(lengths) > 1 else ""
         but = f" (fewer on {shortened(fold_hosts(fewer), 60)})" if fewer else ""
         parts.append(length + on + but)
