@@ -27,11 +27,12 @@ constexpr double sync_seconds = 10;
 /// is ever read in the wrong layout.
 constexpr std::uint64_t layout = 2;
 
-/// In this layout the rows have unused bytes on both sides.
+/// In this layout the rows have unused bytes on both sides. A new table takes eight of those after
+/// them, and is then empty in an older frame.
 struct Frame {
   std::array<char, 135> before{};
   Observations rows;
-  std::array<char, 24> after{};
+  std::array<char, 8> after{};
 
   static void fields(auto& self, auto&& visit) {
     visit("before", self.before);

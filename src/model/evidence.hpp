@@ -63,6 +63,7 @@ struct NodeClass {
   std::string cpu_model;
   Index cores = 0;
   Index memory_bytes = 0;
+  Index nvlinks = 0;  ///< that must be up on each GPU
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
@@ -72,6 +73,7 @@ struct NodeClass {
     visit("cpu_model", self.cpu_model);
     visit("cores", self.cores, "1");
     visit("memory_bytes", self.memory_bytes, "B");
+    visit("nvlinks", self.nvlinks, "1");
   }
 };
 
@@ -139,6 +141,9 @@ struct DeviceFacts {
   std::string kernel;           ///< as --gpu-kernel or --cpu-kernel names it, or cublas
   std::string replaced_by;      ///< in a sign-off, the GPU that took its place
   bool far_from_cores = false;  ///< its rank has no core on this GPU's NUMA node
+  std::string confinement;      ///< why its cores may be fewer than a floor was set for
+  Index nvlinks = -1;           ///< how many were up at the census, or -1 if that is unknown
+  bool nvswitch = false;  ///< its NVLinks lead to switches, so all other GPUs are equally near
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
@@ -159,6 +164,9 @@ struct DeviceFacts {
     visit("kernel", self.kernel);
     visit("replaced_by", self.replaced_by);
     visit("far_from_cores", self.far_from_cores);
+    visit("confinement", self.confinement);
+    visit("nvlinks", self.nvlinks, "1");
+    visit("nvswitch", self.nvswitch);
   }
 };
 
@@ -275,6 +283,38 @@ struct Sample {
   }
 };
 
+/// A counter or a setting of the hardware, read before or after the load.
+struct Reading {
+  Index device = 0;  ///< a GPU, or the first device of the node that it tells of
+  std::string key = {};
+  Index value = 0;
+  std::string part = {};  ///< such as one link or one memory module; empty for the whole
+  bool after = false;
+  double time = 0;
+
+  static void fields(auto& self, auto&& visit) {
+    visit("device", self.device, "1");
+    visit("key", self.key);
+    visit("value", self.value, "as the key says");
+    visit("part", self.part);
+    visit("after", self.after);
+    visit("time", self.time, "s");
+  }
+};
+
+/// Something that a check found it could not test on a device's node.
+struct Omission {
+  Index device = 0;
+  std::string check = {};
+  std::string reason = {};  ///< names what was left out, and why
+
+  static void fields(auto& self, auto&& visit) {
+    visit("device", self.device, "1");
+    visit("check", self.check);
+    visit("reason", self.reason);
+  }
+};
+
 /// What is gathered as the checks run. Journals hold these rows byte for byte, so a change to one
 /// of their types needs a new layout in accept/journal.cpp, which must still read the older ones.
 struct Observations {
@@ -282,6 +322,8 @@ struct Observations {
   std::vector<Tally> tallies;
   std::vector<Incident> incidents;
   std::vector<Sample> telemetry;
+  std::vector<Reading> readings;
+  std::vector<Omission> omissions;
 
   void append(const Observations& more) {
     const auto add = [](auto& rows, const auto& added) {
@@ -291,6 +333,8 @@ struct Observations {
     add(tallies, more.tallies);
     add(incidents, more.incidents);
     add(telemetry, more.telemetry);
+    add(readings, more.readings);
+    add(omissions, more.omissions);
   }
 
   static void fields(auto& self, auto&& visit) {
@@ -298,6 +342,8 @@ struct Observations {
     visit("tallies", self.tallies);
     visit("incidents", self.incidents);
     visit("telemetry", self.telemetry);
+    visit("readings", self.readings);
+    visit("omissions", self.omissions);
   }
 };
 

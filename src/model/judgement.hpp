@@ -13,6 +13,7 @@ namespace rowgemm {
 namespace part {
 constexpr const char* device = "device";    ///< every GPU, and every rank's cores
 constexpr const char* gpu = "gpu";          ///< every GPU
+constexpr const char* pair = "pair";        ///< the connections between the GPUs of one node
 constexpr const char* rank = "rank";        ///< a rank's cores
 constexpr const char* node = "node";        ///< a node's connection to the others
 constexpr const char* machine = "machine";  ///< something that all share, so it blames no node

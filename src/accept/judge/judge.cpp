@@ -119,6 +119,8 @@ void list_limits(Findings& findings) {
     if (!contains(evidence.terms.checks, check.name))
       findings.untested({"left-out", "", "", check.name});
   }
+  for (const Omission& each : evidence.omissions)
+    findings.untested({"omitted", evidence.devices.at(each.device).host, each.reason, each.check});
   if (evidence.nodes.size() < 2) findings.untested({"one-node"});
   findings.untested(out_of_reach(evidence.terms.precisions));
   std::set<std::string> with_cores;

@@ -21,6 +21,7 @@ const std::map<std::string, const char*> gap_sentences{
     {"no-measurement", "the floors {1}: nothing measured them"},
     {"no-telemetry", "telemetry: NVML gave none"},
     {"no-xids", "Xid events: the driver gives none"},
+    {"omitted", "{1}: {0}"},
     {"one-node", "the network between nodes: there is one node"},
     {"out-of-reach", "NVLink, GPUDirect, a node's further network cards, and {0}"},
     {"unfinished", "whatever was left when the run ended early"},

@@ -257,7 +257,10 @@ class SignOff {
     runs_[run.first] = &run;
     const Index first = std::ssize(merged_.devices);
     merged_.devices.insert(merged_.devices.end(), rows.devices.begin(), rows.devices.end());
-    if (host_.empty()) rows.telemetry.clear();
+    if (host_.empty()) {
+      rows.telemetry.clear();
+      rows.readings.clear();
+    }
     renumber(rows, [&](Index device) { return first + device; });
     merged_.append(rows);
     for (Rate& rate : rows.rates) {

@@ -59,6 +59,8 @@ void require_consistent(const Evidence& evidence, const std::string& name) {
   check(evidence.rates, 0);
   check(evidence.tallies, 0);
   check(evidence.telemetry, 0);
+  check(evidence.readings, 0);
+  check(evidence.omissions, 0);
   check(evidence.incidents, -1);
 }
 
