@@ -37,15 +37,15 @@ class Census {
         node_(world.node()),
         placement_(placement),
         request_(request),
-        journal_(journal) {
+        journal_(journal),
+        node_threads_(node_.sum(placement.self.threads)) {
     world.together([&] { visible_ = gpu_system().find(); });
     const Index cores = std::ssize(in_any(node_.all_gather(platform::cores_in_mask())));
-    const Index threads = node_.sum(placement.self.threads);
-    if (threads > cores || placement.self.threads > placement.self.cores)
+    if (node_threads_ > cores || placement.self.threads > placement.self.cores)
       crowding_ = "its ranks have more threads than cores";
-    if (const double quota = platform::cpu_quota(); static_cast<double>(threads) > quota) {
+    if (const double quota = platform::cpu_quota(); static_cast<double>(node_threads_) > quota) {
       crowding_ = formatted("a cgroup's CPU quota gives {} the time of {:.3g} cores",
-                            counted(threads, "thread"), quota);
+                            counted(node_threads_, "thread"), quota);
     }
   }
 
@@ -143,6 +143,15 @@ class Census {
     return !request_.simulated_clock || gpu_system().simulated_cores() > 0;
   }
 
+  /// Says so if a cpuset, a binding or a limit on threads keeps the job from a part of the node. A
+  /// number of threads that was asked for, and given, is the user's own choice.
+  std::string confinement(const NodeFacts& node) const {
+    const bool chosen = placement_.self.threads == placement_.options.threads ||
+                        placement_.self.backend == "serial";
+    if (chosen || !cores_matter() || 10 * node_threads_ >= 9 * node.cores) return {};
+    return formatted("the job was given only {} of the node's {} cores", node_threads_, node.cores);
+  }
+
   TestedDevice& add(DeviceFacts facts, const platform::Cores& cores, double peak_gflops,
                     Index bytes, const std::string& kernel) {
     facts.rank = world_.rank();
@@ -228,12 +237,7 @@ class Census {
     facts.host = cores.self.host;
     facts.id = formatted("{}/cpu{}", facts.host, node_.rank());
     facts.model = cores.self.cpu_model;
-    // Floors are set for whole nodes, but Slurm may keep a node check to a few reserved cores.
-    if (request_.terms.node_gpus >= 0 && world_.size() == 1 && cores_matter() &&
-        10 * cores.self.cores < 9 * node.cores) {
-      facts.crowding =
-          formatted("it was given only {} of the node's {} cores", cores.self.cores, node.cores);
-    }
+    facts.confinement = confinement(node);
     facts.threads = cores.self.threads;
     facts.kernel = cores.self.instruction_set;
     TestedDevice& device =
@@ -252,6 +256,7 @@ class Census {
   const Placement& placement_;
   const Request& request_;
   Journal& journal_;
+  Index node_threads_;
   VisibleGpus visible_;
   std::string crowding_;
   std::deque<TestedDevice> devices_;

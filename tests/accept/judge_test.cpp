@@ -168,6 +168,22 @@ TEST(Judge, BlamesOnlyTheExpectedHostsThatAreAbsent) {
   EXPECT_EQ(joined(findings(evidence), ""), "missing n2");
 }
 
+TEST(Judge, AConfinedJobExcusesAFloorOfTheCoresUnlessLikeDevicesReachIt) {
+  Evidence evidence = fleet(4);
+  for (DeviceFacts& device : evidence.devices) device.confinement = "the job was given 1 core";
+  const auto with_floor = [&](double floor, double first_rate) {
+    evidence.floors = {{"", "cpu-fp64-gflops", floor}};
+    for (Measurement& each : evidence.measurements)
+      each = {each.device, "compute", "cpu-fp64-gflops", each.device == 0 ? first_rate : 100};
+    return findings(evidence);
+  };
+  EXPECT_THAT(with_floor(200, 100),
+              ElementsAre("incomplete n0", "incomplete n1", "incomplete n2", "incomplete n3"));
+  EXPECT_THAT(with_floor(200, 50),
+              ElementsAre("slow n0", "incomplete n1", "incomplete n2", "incomplete n3"));
+  EXPECT_THAT(with_floor(99, 98), ElementsAre("slow n0"));
+}
+
 TEST(Judge, BlamesARankThatFellSilentOnlyIfOthersWentOn) {
   const Evidence evidence = fleet(3);
   const auto silent = [&](double time, bool signalled) {

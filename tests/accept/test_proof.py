@@ -13,7 +13,7 @@ import h5py
 import pytest
 
 from acceptance import SMALL, has_measured, launcher, on_nodes, pid_of_rank, running
-from program import launch, refusal, run, run_json
+from program import command, launch, refusal, run, run_json
 
 LONG = ["accept", "--duration", "24s", *SMALL[3:], "--timeout", "20s", "-o", "out.h5"]
 N1 = {"SLURMD_NODENAME": "n1"}
@@ -171,3 +171,14 @@ def test_a_cpu_quota_is_named_and_blames_no_hardware():
             group.rmdir()
     assert "CPU quota" in json.loads(done.stdout)["findings"][0]["message"]
     assert Path("bad").read_text() == ""
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="one core cannot be confined")
+def test_a_cpuset_is_named_and_blames_no_hardware_unless_its_threads_were_asked_for():
+    config = site('class = [{name = "a", floors.cpu-fp64-gflops = 1e9}]')
+    confined = ["taskset", "-c", str(min(os.sched_getaffinity(0))),
+                *command(*SMALL[:-2], "--only", "compute", "--config", config, "--json")]
+    done = launch([*confined, "--bad-hosts", "bad"], code=3)
+    assert "given only 1 of the node's" in json.loads(done.stdout)["findings"][0]["message"]
+    assert Path("bad").read_text() == ""
+    launch([*confined, "--threads", "1"], code=10)

@@ -30,6 +30,15 @@ void summarise(const std::vector<Measurement>& windows, const Quantity& quantity
   }
 }
 
+/// A floor may have been set for more cores than the job was given. That explains a rate which
+/// misses nothing but the floor, unless like devices, which have as few cores, reach it.
+bool confinement_explains(const DeviceFacts& device, const Quantity& quantity, const Rate& rate) {
+  const double expected =
+      std::max(rate.baseline, rate.like_devices >= least_peers ? rate.median : 0);
+  return !device.confinement.empty() && quantity.part == part::rank && rate.median < rate.floor &&
+         rate.value >= expected * (1 - rate.tolerance);
+}
+
 std::string name_of_peers(const Rate& rate) {
   return rate.node_class + ": " + rate.setting;
 }
@@ -125,9 +134,10 @@ class SpeedJudge {
                   quantity.label, quantity.more_is_better ? "low" : "high", quantity.key,
                   quantity.more_is_better ? "under" : "over", rate.value, quantity.unit,
                   least_windows, source);
-    if (!excuse.empty()) {
+    if (!excuse.empty() || confinement_explains(device, quantity, rate)) {
       ruling.verdict = Verdict::incomplete;
-      ruling.detail += ". The set-up explains it: " + excuse;
+      ruling.detail +=
+          ". The set-up explains it: " + (excuse.empty() ? device.confinement : excuse);
     } else if (quantity.part == part::node && partners_[{rate.device, rate.quantity}].size() < 2) {
       ruling.detail = formatted("on {}, {}. It takes a third node to tell which end is slow",
                                 device.host, ruling.detail);
