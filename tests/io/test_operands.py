@@ -144,6 +144,18 @@ def test_text_tables_convert_past_comments_and_other_encodings(reader, content):
     ("2 2\n1.5\n2.5\n3.5\n4.5\n", "different numbers of fields"),
     ("1.5 2.5\n# name: B\n3.5 4.5\n", "different numbers of fields"),
     ("1.234;2,5\n", "points and commas"),
+    ("#N/A,2.5\n3.5,4.5\n5.5,6.5\n", "not numbers"),
+    ("#N/A,#DIV/0!\n3.5,4.5\n", "headings"),
+    ("N/A,null\n3.5,4.5\n", "headings"),
+    ("$1.5,€2.5\n3.5,4.5\n", "headings"),
+    ("x\nunknown\n3.5\n4.5\n", "headings"),
+    ("1.5\n\n2.5\n", "blank lines"),
+    ("3.0 2.0 2.5\n2.0 3.0 3.5\n", "indices"),
+    ("5.000000e+00,2.000000e+00,2.5\n2.000000e+00,3.000000e+00,3.5\n", "indices"),
+    ("4 2 2 7 1\n1 3 5 2 2\n1.5 2.5 3.5 4.5 5.5\n", "indices"),
+    ("1.0,1.5\n2.0,4.5\n3.0,7.5\n", "numbers of the rows"),
+    ("0.0,1.0,2.0\n1.5,2.5,3.5\n", "numbers of the columns"),
+    ("2.0 2.0\n1.5 2.5\n3.5 4.5\n", "size"),
 ])
 def test_no_command_is_offered_for_text_that_may_mean_another_matrix(reader, text, doubt):
     Path("a").write_text(text)
