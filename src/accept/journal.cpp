@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -26,6 +29,19 @@ constexpr double sync_seconds = 10;
 /// This number goes into each frame's hash. Change it whenever a record changes, so that no frame
 /// is ever read in the wrong layout.
 constexpr std::uint64_t layout = 2;
+
+/// The head ends with the time of the last SIGCONT.
+constexpr Index warning_offset = head_bytes - sizeof(double);
+std::atomic<int> warned_file = -1;
+std::atomic<double> warned_journal_start = 0;
+
+/// The launcher may kill this rank within a millisecond, so the handler itself writes the time.
+void record_warning(int /*signal*/) {
+  const int saved = errno;
+  const double time = now() - warned_journal_start;
+  [[maybe_unused]] const ssize_t written = pwrite(warned_file, &time, sizeof(time), warning_offset);
+  errno = saved;
+}
 
 /// In this layout the rows have unused bytes on both sides. A new table takes eight of those after
 /// them, and is then empty in an older frame.
@@ -95,6 +111,10 @@ std::string journal_folder(const std::string& output) {
   return output + ".evidence";
 }
 
+Journal::~Journal() {
+  if (file_) warned_file = -1;
+}
+
 void Journal::open(const std::string& output, const std::string& run, Index rank) {
   std::error_code shown_by_open;
   fs::create_directory(journal_folder(output), shown_by_open);
@@ -106,7 +126,12 @@ void Journal::open(const std::string& output, const std::string& run, Index rank
   run_ = run;
   end_ = head_bytes;
   mark_alive();
-  marker_.emplace(mark_seconds, [this] { mark_alive(); });
+  warned_journal_start = start_;
+  warned_file = *file_;
+  marker_.emplace(mark_seconds, [this] {
+    receive_sigcont(record_warning);
+    mark_alive();
+  });
   syncer_.emplace(sync_seconds, [this] { fdatasync(*file_); });
 }
 
@@ -144,6 +169,10 @@ std::vector<LastSeen> read_journals(const std::string& output, Evidence& evidenc
     std::string_view rest = bytes;
     if (LastSeen seen; take_frame(evidence.terms.run, rest, seen)) {
       seen.rank = std::strtol(path.stem().c_str(), nullptr, 10);
+      double warning = 0;
+      if (std::ssize(bytes) >= head_bytes)
+        std::memcpy(&warning, &bytes[warning_offset], sizeof(warning));
+      seen.warned = warning > 0 && warning > seen.time - 2 * mark_seconds;
       ranks.push_back(seen);
     }
     rest = std::string_view(bytes).substr(std::min<std::size_t>(head_bytes, bytes.size()));

@@ -20,6 +20,11 @@ std::string journal_folder(const std::string& output);
 /// Each rank has one journal, and any of its threads may add to it.
 class Journal {
  public:
+  Journal() = default;
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
   /// From now on rows also reach the disk. So do the time and the phase, a few times a second.
   void open(const std::string& output, const std::string& run, Index rank);
 
@@ -64,6 +69,10 @@ struct LastSeen {
   double slowest_mark_seconds =
       0;  ///< the longest that the file system has taken to store one of these
   std::optional<double> unheard_seconds = {};  ///< how long its watchdog has missed any other rank
+  /// A launcher sent it SIGCONT at its end, as launchers do before they end a job. The journal
+  /// keeps
+  /// this apart from the other members.
+  bool warned = false;
 
   static void fields(auto& self, auto&& visit) {
     visit("rank", self.rank, "1");

@@ -14,6 +14,13 @@ namespace {
 
 std::atomic<int> received = 0;
 
+void mask_sigcont(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCONT);
+  pthread_sigmask(how, &signals, nullptr);
+}
+
 }  // namespace
 
 void catch_stop_signals() {
@@ -21,6 +28,7 @@ void catch_stop_signals() {
   action.sa_handler = [](int signal) { received = signal; };
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGXCPU}) sigaction(signal, &action, nullptr);
+  mask_sigcont(SIG_BLOCK);
   // Under nohup it is ignored, and stays so.
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
   // The hard limit on CPU time kills without warning. A lower soft limit sends SIGXCPU first.
@@ -29,6 +37,11 @@ void catch_stop_signals() {
     cpu.rlim_cur = std::min(cpu.rlim_cur, cpu.rlim_max - std::max<rlim_t>(1, cpu.rlim_max / 20));
     setrlimit(RLIMIT_CPU, &cpu);
   }
+}
+
+void receive_sigcont(void (*handler)(int)) {
+  std::signal(SIGCONT, handler);
+  mask_sigcont(SIG_UNBLOCK);
 }
 
 int stop_signal() {

@@ -5,6 +5,11 @@ namespace rowgemm {
 /// From now on SIGINT, SIGTERM, SIGHUP, SIGUSR1 and SIGXCPU ask for an orderly stop.
 void catch_stop_signals();
 
+/// Has `handler` run on the calling thread whenever SIGCONT comes. `catch_stop_signals` keeps that
+/// signal from all other threads, because one that sleeps gets a core much sooner than one that
+/// works.
+void receive_sigcont(void (*handler)(int));
+
 /// The signal that has asked for a stop, or 0.
 int stop_signal();
 

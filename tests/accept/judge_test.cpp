@@ -216,6 +216,19 @@ TEST(Judge, TellsADeadRankFromASlowFileSystemByASecondWitness) {
   EXPECT_EQ(blamed({.time = 60, .phase = "", .unheard_seconds = 9}, early), 1);
 }
 
+TEST(Judge, BlamesTheOneNodeThatWasDeadBeforeTheLauncherWarnedTheRest) {
+  std::vector<LastSeen> ranks;
+  for (Index rank = 0; rank < 4; ++rank)
+    ranks.push_back({.rank = rank, .time = 50, .phase = "", .warned = rank != 2});
+  const auto blamed = [&] { return judge_silence(fleet(4), ranks).at(0).device; };
+  EXPECT_EQ(blamed(), 2);
+  ranks[2].slowest_mark_seconds = 0.3;
+  EXPECT_EQ(blamed(), -1) << "its file system is slow";
+  ranks[2].slowest_mark_seconds = 0;
+  ranks[0].warned = false;
+  EXPECT_EQ(blamed(), -1) << "either may have been killed before it could write";
+}
+
 TEST(Judge, BlamesALostNodeThatHadMostOfTheRanks) {
   Evidence evidence = fleet(5);
   evidence.nodes.resize(3);

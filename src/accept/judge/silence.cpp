@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "accept/judge/judge.hpp"
 #include "model/text.hpp"
@@ -27,6 +28,35 @@ double end_of_most(const Evidence& evidence, const std::vector<LastSeen>& ranks)
   for (const auto& [name, time] : ends) times.push_back(time);
   std::ranges::sort(times);
   return times[times.size() / 2];
+}
+
+/// A launcher that loses several ranks at once may kill the rest so soon that all journals end
+/// together. It warns the living first, so this finds the ranks that were not warned, if they are
+/// all on one node and their journals were being written promptly.
+std::vector<Incident> dead_before_warning(const Evidence& evidence,
+                                          const std::vector<LastSeen>& ranks) {
+  std::vector<Incident> incidents;
+  std::set<std::string> hosts;
+  for (const LastSeen& seen : ranks) {
+    if (seen.warned || seen.signalled) continue;
+    const Incident incident = incident_of(
+        evidence,
+        {Verdict::failed, "watchdog", seen.rank, "",
+         formatted("died in phase {}, before the launcher began to end all the other nodes' ranks",
+                   seen.phase)},
+        seen.time);
+    const bool prompt = seen.slowest_mark_seconds < margin_seconds / 5 &&
+                        ranks.back().time - seen.time < margin_seconds;
+    if (incident.device < 0 || !prompt) return {};
+    hosts.insert(evidence.devices[incident.device].host);
+    incidents.push_back(incident);
+  }
+  std::set<Index> all;
+  for (const DeviceFacts& device : evidence.devices) {
+    if (device.rank >= 0) all.insert(device.rank);
+  }
+  const bool proven = hosts.size() == 1 && evidence.nodes.size() > 2 && all.size() == ranks.size();
+  return proven ? incidents : std::vector<Incident>();
 }
 
 }  // namespace
@@ -54,6 +84,7 @@ std::vector<Incident> judge_silence(const Evidence& evidence, std::vector<LastSe
     incidents.push_back(
         incident_of(evidence, {Verdict::failed, "watchdog", seen.rank, "", message}, seen.time));
   }
+  if (incidents.empty()) incidents = dead_before_warning(evidence, ranks);
   if (!incidents.empty()) return incidents;
   const LastSeen& first = ranks.front();
   const std::string how =
