@@ -6,5 +6,5 @@ add_library(rowgemm_accept STATIC ${checks}
   judge/speeds.cpp judge/telemetry.cpp
   products/comparison.cpp products/problem.cpp products/reference.cpp
   signoff/contract.cpp signoff/gaps.cpp signoff/history.cpp signoff/inventory.cpp signoff/rate_pool.cpp
-  signoff/retest.cpp signoff/sign_off.cpp)
+  signoff/retest.cpp signoff/sign_off.cpp signoff/status.cpp)
 target_link_libraries(rowgemm_accept PUBLIC rowgemm_multiply rowgemm_watchdog)

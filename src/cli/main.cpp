@@ -8,6 +8,7 @@
 #include "cli/provenance.hpp"
 #include "comm/copies.hpp"
 #include "comm/launcher.hpp"
+#include "io/output/result_file.hpp"
 #include "model/text.hpp"
 #include "platform/stop.hpp"
 
@@ -51,6 +52,7 @@ void run_ranks(const CommandLine& line, Results& results, std::optional<Deadline
     results.add(finding);
     if (world.size() > 1) {
       std::fputs(formatted("rowgemm: {}\n", finding_text(finding)).c_str(), stderr);
+      io::discard_unfinished_outputs();
       comm::Session::abort(finding.verdict);
     }
   }

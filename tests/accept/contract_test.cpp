@@ -76,7 +76,8 @@ TEST(Contract, ItsToleranceOverridesALaxOne) {
   lax.terms.tolerance = 0.9;
   set_rate(lax, 2, 80);
   EXPECT_EQ(outcome({.file = "a"}, in_order({lax})), "pass");
-  EXPECT_EQ(outcome({.file = "a", .tolerance = 0.12}, in_order({lax})), "slow; compute check n2");
+  EXPECT_EQ(outcome({.file = "a", .tolerance = 0.12}, in_order({lax})),
+            "slow; compute check n2; tolerance n2");
 }
 
 TEST(Contract, NeedsEveryHostOnceAndInAClass) {
@@ -119,6 +120,66 @@ TEST(Contract, AddsUpOnlyFinishedRunsThatLoadedTheHostAndCountsEachOnce) {
   std::vector<StoredRun> copies = in_order({fleet(2)});
   copies.emplace_back("copy.h5", copies[0].second);
   EXPECT_EQ(outcome(contract, copies), "incomplete; duration n[0-1]");
+}
+
+TEST(Contract, CountsOnlyTheTimeDuringWhichAHostWasUnderTest) {
+  const auto loaded = [](const std::vector<Evidence>& runs,
+                         const std::vector<Waiver>& waivers = {}) {
+    const Results results =
+        sign_off(in_order(runs), "", {.file = "a", .duration_seconds = 50}, waivers);
+    return results.acceptance->requirements.at(1).worst;
+  };
+  Evidence early = fleet(1);
+  Evidence overlapping = fleet(1);
+  early.terms.started_seconds = 100;
+  overlapping.terms.started_seconds = 104;
+  EXPECT_EQ(loaded({early, overlapping}), "14 s");
+
+  Evidence brief = fleet(1);
+  for (Measurement& each : brief.measurements) each.time = 2;
+  EXPECT_EQ(loaded({brief, fleet(1)}), "12 s");
+
+  Evidence messages = fleet(1);
+  messages.tallies = {{0, "network", 1}};
+  EXPECT_EQ(loaded({messages, fleet(1)}), "10 s");
+
+  Evidence wrong = fleet(1);
+  wrong.incidents = {{0, "compute", Verdict::wrong, "a bit", 7}};
+  EXPECT_EQ(loaded({wrong, fleet(1)}, {{"n0", "reseated"}}), "17 s");
+}
+
+TEST(Contract, NeedsEachHostToHaveBeenComparedWithItsBaseline) {
+  Evidence older = fleet(2);
+  older.terms.run = "older";
+  const Contract contract{.file = "a",
+                          .tolerance = 0.1,
+                          .baseline_file = "old.h5",
+                          .baseline = std::make_shared<Evidence>(older),
+                          .classes = order().classes};
+  Evidence run = fleet(2);
+  run.terms.tolerance = 0.9;
+  set_rate(run, 1, 99);
+  const Requirement row = sign_off(in_order({run}), "", contract).acceptance->requirements.at(8);
+  EXPECT_EQ(std::tuple(row.required, row.worst, row.host, row.met),
+            std::tuple("within 10% of old.h5", "GPU fp64 rate at 99.0%", "n1", true));
+  EXPECT_NEAR(row.margin, 0.1, 1e-9);
+  set_rate(run, 1, 80);
+  EXPECT_EQ(outcome(contract, in_order({run})), "slow; compute check n1; baseline n1");
+  run.devices[1].group = "another size";
+  EXPECT_EQ(outcome(contract, in_order({run})), "incomplete; baseline n1");
+  EXPECT_EQ(outcome(contract, in_order({older})), "incomplete; baseline n[0-1]");
+}
+
+TEST(Contract, BlamesNoHostForGpusThatItsRunWasDenied) {
+  Contract contract = order();
+  contract.classes[0].gpus = 4;
+  Evidence run = fleet(2);
+  run.nodes[0].denied_gpus = 3;
+  run.nodes[1].nvml_gpus = 4;
+  EXPECT_EQ(outcome(contract, in_order({run})), "incomplete; GPUs n[0-1]");
+  run.nodes[0].denied_gpus = 2;
+  EXPECT_THAT(summary(sign_off(in_order({run}), "", contract).acceptance->rulings),
+              ElementsAre("missing n0", "incomplete n1"));
 }
 
 TEST(Contract, NeedsEachPrecisionAndEachFloorOnTheGpusThatAreInPlace) {

@@ -40,9 +40,13 @@ inline Evidence fleet(Index nodes, Index first = 0) {
   return evidence;
 }
 
-/// The judged run, as a file that is named after its time.
+/// The judged run, as a file that is named after its time. Unless the evidence says otherwise,
+/// it has taken all of its `seconds`, and overlaps no run of another time.
 inline StoredRun stored(Evidence evidence, const std::string& time, double seconds) {
   evidence.terms.duration_seconds = seconds;
+  if (evidence.terms.started_seconds == 0)
+    evidence.terms.started_seconds = 1e6 * (1 + std::strtod(time.c_str(), nullptr));
+  for (Measurement& each : evidence.measurements) each.time = each.time > 0 ? each.time : seconds;
   Results results;
   results.time = time;
   results.acceptance = std::make_shared<Evidence>(evidence);

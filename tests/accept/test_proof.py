@@ -82,6 +82,17 @@ def test_runs_add_up_towards_a_contract_whatever_their_host_is_called():
     assert "needs the name" in refusal("report", "1.h5", "--contract", "")
 
 
+def test_no_option_replaces_or_overrides_the_baseline_of_a_contract():
+    for name in ("old.h5", "new.h5"):
+        run(*SMALL, "-o", name)
+    contract = ["--contract", site('baseline = "old.h5"\ntolerance = "90%"')]
+    text = run("report", "new.h5", *contract).stdout
+    assert re.search(r"baseline +within 90% of old.h5 +CPU", text)
+    run("report", "new.h5", *contract, "--baseline", "./old.h5")
+    assert "has the baseline" in refusal("report", "new.h5", *contract, "--baseline", "new.h5")
+    assert "given twice" in refusal("report", "new.h5", *contract, "-o", "old.h5", "--force")
+
+
 def test_a_waiver_closes_wrong_bits_and_is_shown_in_every_output():
     files = [wrong_run("1.h5"), "2.h5"]
     run(*SMALL, "-o", "2.h5", env=N1)

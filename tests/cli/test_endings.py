@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from acceptance import NO_GPU, SMALL, pid_of_rank, running
+from acceptance import NO_GPU, SMALL, has_measured, pid_of_rank, running
 from program import command, load, refusal, run, run_json, save
 
 ENDLESS = ["accept", "--duration", "1h", "--size", 256, "--threads", 1, "--only", "compute"]
@@ -54,6 +54,7 @@ def test_a_run_that_does_not_pass_is_stored_beside_an_older_result():
                "2s", code=12)
     assert "stored in c.unfinished.npy.h5" in hung.stdout
     run("report", "c.unfinished.npy.h5", code=12)
+    assert not list(Path().glob("*.partial-*"))
     for kind, code, name in [("nan", 13, "b.wrong.h5"), ("nan", 13, "b.wrong-2.h5"),
                              ("device-error", 12, "b.unfinished.h5")]:
         run("bench", "--size", 4, "-o", "b.h5", "--force", "--inject", f"{kind}:rank=0", code=code)
@@ -83,6 +84,36 @@ def test_accept_keeps_the_file_that_it_replaces_until_it_has_finished():
     run("report", "out.h5", code=3)
 
 
+def test_accept_keeps_the_journals_of_a_killed_run_that_it_replaces():
+    def measured(name):
+        return run_json("report", name, code=3)["acceptance"]["measurements"]
+
+    with running(command(*ENDLESS[:2], "3s", *ENDLESS[3:], "-o", "out.h5"),
+                 has_measured("out.h5", 1)) as job:
+        job.kill()
+    before = measured("out.h5")
+    with running(command(*ENDLESS, "-o", "out.h5", "--force"), lambda: Path(
+            "out.older.h5.evidence").exists() and Path("out.h5.evidence").exists()) as job:
+        job.kill()
+    assert before and measured("out.older.h5") == before
+
+
+def test_c_replaces_an_operand_only_once_it_is_verified_and_the_operand_is_kept():
+    a = np.arange(90000.0).reshape(300, 300) % 7
+    np.save("a.npy", a)
+    square = ["multiply", "a.npy", "a.npy", "-o", "a.npy", "--force", "--verify", "off"]
+    run(*square, "--inject", "zero-tile:rank=0", code=13)
+    assert np.array_equal(np.load("a.npy"), a) and not Path("a.older.npy").exists()
+    assert "kept as a.older.npy" in run(*square).stdout
+    assert np.array_equal(np.load("a.npy"), a @ a) and np.array_equal(np.load("a.older.npy"), a)
+
+
+def test_a_configuration_that_never_ends_is_refused():
+    os.mkfifo("pipe.toml")
+    assert "did not end within" in refusal("accept", "--config", "pipe.toml", "--timeout", "1s")
+    assert "at most 16" in refusal("accept", "--config", "/dev/zero")
+
+
 def test_a_file_that_another_run_wrote_meanwhile_is_not_replaced():
     with forced_endless_run() as job:
         run(*SMALL, "--only", "compute", "--inject", "nan:rank=0", "-o", "out.h5", "--force",
@@ -101,6 +132,8 @@ def test_no_output_replaces_an_input_that_it_does_not_stand_for():
                                              "--force")
     assert load("b.npy.h5", "A").shape == (4, 4)
     assert "given twice" in refusal(*SMALL, "--baseline", "b.npy.h5", "-o", "b.npy.h5", "--force")
+    Path("b.toml").write_text("size = 4")
+    assert "given twice" in refusal("bench", "--config", "b.toml", "-o", "b.toml", "--force")
 
 
 def test_junit_is_well_formed_whatever_bytes_a_name_has():

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <functional>
 #include <tuple>
+#include <utility>
 
 #include "accept/judge/judge.hpp"
 #include "accept/judge/sentences.hpp"
+#include "accept/signoff/history.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::accept {
@@ -89,17 +91,15 @@ class Table {
     };
     if (bought.gpus > 0) {
       row("GPUs", formatted("at least {}", bought.gpus), [&](const Node& node) {
-        // An earlier run saw enough, so the latest may have been given only a part of the node.
-        const bool hidden = std::ssize(node.seats) >= bought.gpus;
         const bool fewer = node.shown.size() < node.seats.size();
         return at_least(static_cast<double>(node.shown.size()), static_cast<double>(bought.gpus),
                         formatted("{}{}", node.shown.size(), fewer ? " in the latest run" : ""),
-                        hidden ? Verdict::incomplete : Verdict::missing);
+                        node.may_hide(bought.gpus) ? Verdict::incomplete : Verdict::missing);
       });
     }
     if (!bought.model.empty()) {
       row("GPU model", bought.model, [&](const Node& node) {
-        Outcome outcome{false, "no GPU", Verdict::missing};
+        Outcome outcome{false, "no GPU", node.may_hide(1) ? Verdict::incomplete : Verdict::missing};
         for (const auto& [seat, id] : node.seats) {
           const std::string& model = inventory_.last_seen.at(id).model;
           outcome = {
@@ -151,7 +151,69 @@ class Table {
     });
   }
 
+  /// Adds the rows of the baseline and of the tolerance.
+  void require_like_rates(const Contract& contract, const std::vector<Reference>& baseline,
+                          const Hosts& hosts, const std::vector<Rate>& rates) {
+    if (contract.tolerance == 0) return;
+    std::map<std::string, std::vector<Rate>> by_host;
+    for (const auto* some : {&rates, &std::as_const(evidence_.rates)}) {
+      for (const Rate& rate : *some) {
+        if (evidence_.quantity(rate.quantity).judged)
+          by_host[evidence_.devices.at(rate.device).host].push_back(rate);
+      }
+    }
+    const std::string within = formatted("within {:g}% of ", 100 * contract.tolerance);
+    require({"tolerance", within + "like devices"}, hosts, [&](const Node& node) {
+      std::vector<Rate> compared = by_host[node.facts.host];
+      std::erase_if(compared, [](const Rate& rate) { return rate.like_devices < least_peers; });
+      return furthest_behind(compared, &Rate::median).value_or(Outcome{true, "too few to compare"});
+    });
+    if (!contract.baseline) return;
+    std::set<std::string> quantities;
+    for (const Reference& each : baseline) quantities.insert(each.quantity);
+    require({"baseline", within + contract.baseline_file}, hosts, [&](const Node& node) {
+      const std::vector<Rate>& own = by_host[node.facts.host];
+      Outcome none{false, "no rate to compare with it", Verdict::incomplete};
+      Outcome outcome = furthest_behind(own, &Rate::baseline).value_or(none);
+      const auto key = [&](const Rate& rate) {
+        return std::pair(evidence_.devices[rate.device].id, rate.quantity);
+      };
+      std::set<std::pair<std::string, std::string>> compared;
+      for (const Rate& rate : own) {
+        if (rate.baseline > 0 && rate.windows >= least_windows) compared.insert(key(rate));
+      }
+      for (const Rate& rate : own) {
+        if (!outcome.met || !quantities.contains(rate.quantity) || compared.contains(key(rate)))
+          continue;
+        outcome = {false,
+                   formatted("no {} to compare with it", evidence_.quantity(rate.quantity).label),
+                   Verdict::incomplete,
+                   {},
+                   key(rate).first};
+      }
+      return outcome;
+    });
+  }
+
  private:
+  /// Finds the rate with the least margin over the limit that its `reference` sets, if any has one.
+  std::optional<Outcome> furthest_behind(const std::vector<Rate>& rates,
+                                         double Rate::*reference) const {
+    std::optional<Outcome> worst;
+    for (const Rate& rate : rates) {
+      if (rate.*reference == 0 || rate.windows < least_windows) continue;
+      const Quantity quantity = evidence_.quantity(rate.quantity);
+      const double sign = quantity.more_is_better ? 1 : -1;
+      const double share = rate.value / (rate.*reference);
+      const double margin = sign * (share / (1 - sign * rate.tolerance) - 1);
+      const Outcome outcome{margin >= 0 || !rate.slow,
+                            formatted("{} at {:.1f}%", quantity.label, 100 * share), Verdict::pass,
+                            margin, evidence_.devices[rate.device].id};
+      if (!worst || outcome.worst_first() < worst->worst_first()) worst = outcome;
+    }
+    return worst;
+  }
+
   void add(Requirement row, const std::map<std::string, Outcome>& outcomes) {
     if (outcomes.empty()) return;
     Hosts unmet;
@@ -205,6 +267,14 @@ ContractJudge::ContractJudge(const Contract& contract, const HostNames& names)
                                               contract.file, host, owner->name));
     }
   }
+  if (!contract.baseline) return;
+  // A baseline is looked up by host and by class, so it must call both what the runs will.
+  Evidence older = *contract.baseline;
+  rename_hosts(older, names);
+  for (NodeFacts& node : older.nodes) {
+    if (!contract.classes.empty()) node.node_class = class_of(node.host).name;
+  }
+  baseline_ = baseline_of(older);
 }
 
 const NodeClass& ContractJudge::class_of(const std::string& host) const {
@@ -221,10 +291,15 @@ void ContractJudge::hold_rates(Evidence& run) const {
     if (!contract_.classes.empty()) rate.node_class = class_of(device.host).name;
     if (contract_.tolerance > 0) rate.tolerance = contract_.tolerance;
     rate.floor = 0;
+    if (contract_.baseline) rate.baseline = 0;
   }
   for (const Ruling& ruling : run.rulings) slow_already.emplace(ruling.device, ruling.quantity);
   Evidence held = run;
   held.floors = contract_.floors;
+  // Comparing the baseline's own run with itself would prove nothing.
+  if (contract_.baseline)
+    held.baseline =
+        run.terms.run == contract_.baseline->terms.run ? std::vector<Reference>() : baseline_;
   const Judgement again = judge_speeds_alone(held, run.rates);
   run.rates = again.rates;
   std::set<std::pair<std::string, std::string>> failed;  // hosts and checks
@@ -252,7 +327,7 @@ bool ContractJudge::implies(const CheckFacts& check, const std::string& host,
 
 void ContractJudge::tabulate(Evidence& signed_off,
                              const std::map<std::string, std::set<std::string>>& required,
-                             const Inventory& inventory, const RatesByHost& worst) const {
+                             const Inventory& inventory, const std::vector<Rate>& rates) const {
   Hosts hosts;
   std::map<std::string, Hosts> by_class;
   for (const auto& [host, checks] : required) {
@@ -272,8 +347,10 @@ void ContractJudge::tabulate(Evidence& signed_off,
   if (const double seconds = contract_.duration_seconds; seconds > 0) {
     table.require({"duration", "at least " + duration_text(seconds)}, hosts, [&](const Node& node) {
       // A soak rounds the length of its rounds to milliseconds.
-      const double rounding = 5e-4 * static_cast<double>(node.durations.size()) / seconds;
-      const double loaded = node.loaded_seconds();
+      const double rounding = 5e-4 * static_cast<double>(node.loads.size()) / seconds;
+      const double loaded = node.loaded_seconds(std::ranges::any_of(
+          required.at(node.facts.host),
+          [&](const std::string& check) { return signed_off.check(check).tests_devices(); }));
       return at_least(loaded, seconds, duration_text(loaded), Verdict::incomplete, rounding);
     });
   }
@@ -291,6 +368,8 @@ void ContractJudge::tabulate(Evidence& signed_off,
     });
   }
   table.require_checks(required);
+  table.require_like_rates(contract_, baseline_, hosts, rates);
+  const RatesByHost worst = worst_of(rates, signed_off);
   table.require_hardware({"", "", contract_.gpus, "", "", 0, 0}, hosts);
   for (const NodeClass& bought : contract_.classes) {
     table.require_hardware(bought, by_class[bought.name]);

@@ -3,6 +3,7 @@
 // Holds a sign-off to what was bought, whatever each run asked of itself.
 
 #include <map>
+#include <memory>
 
 #include "accept/host_list.hpp"
 #include "accept/signoff/inventory.hpp"
@@ -17,9 +18,10 @@ struct Contract {
   std::vector<std::string> precisions = {};
   double duration_seconds = 0;
   double tolerance = 0;
-  Index gpus = 0;             ///< on every node
-  std::string hosts = {};     ///< beside those that the classes list
-  std::string baseline = {};  ///< a file, which the runs must have been judged against already
+  Index gpus = 0;          ///< on every node
+  std::string hosts = {};  ///< beside those that the classes list
+  std::string baseline_file = {};
+  std::shared_ptr<const Evidence> baseline = {};
   std::vector<NodeClass> classes = {};
   std::vector<Reference> floors = {};
 
@@ -35,7 +37,7 @@ class ContractJudge {
   /// Gives an empty class for a host that is in none.
   const NodeClass& class_of(const std::string& host) const;
 
-  /// Judges a run's rates again, against the contract's floors and tolerance as well as its own.
+  /// Judges a run's rates again, against the contract's limits as well as its own.
   void hold_rates(Evidence& run) const;
 
   /// Whether the contract has a floor in this check for the host, or expects hardware that it
@@ -43,13 +45,14 @@ class ContractJudge {
   bool implies(const CheckFacts& check, const std::string& host, const Evidence& table) const;
 
   /// Fills in the requirements of `signed_off`, and adds a ruling for each shortfall that has none
-  /// yet. `required` lists the checks that each host must pass, and `worst` has its worst rates.
+  /// yet. `required` lists the checks that each host must pass, and `rates` are those that count.
   void tabulate(Evidence& signed_off, const std::map<std::string, std::set<std::string>>& required,
-                const Inventory& inventory, const RatesByHost& worst) const;
+                const Inventory& inventory, const std::vector<Rate>& rates) const;
 
  private:
   const Contract& contract_;
   std::map<std::string, const NodeClass*> classes_;  ///< by host, and under no name for the rest
+  std::vector<Reference> baseline_;
 };
 
 }  // namespace rowgemm::accept

@@ -1,10 +1,28 @@
 #include "accept/signoff/inventory.hpp"
 
+#include <algorithm>
+#include <ctime>
 #include <utility>
 
 #include "model/text.hpp"
 
 namespace rowgemm::accept {
+namespace {
+
+double start_of(const Terms& terms) {
+  // The first release stored its start only to the second.
+  std::tm parts{};
+  if (terms.started_seconds > 0 || strptime(terms.started.c_str(), "%FT%TZ", &parts) == nullptr)
+    return terms.started_seconds;
+  return static_cast<double>(timegm(&parts));
+}
+
+/// Messages within one node say nothing of its network.
+bool tests_node(const CheckFacts& check, const Evidence& run) {
+  return check.part != part::machine && (check.part != part::node || run.nodes.size() > 1);
+}
+
+}  // namespace
 
 std::optional<std::string> Inventory::Node::untested(const std::string& topic,
                                                      const std::string& part) const {
@@ -16,12 +34,21 @@ std::optional<std::string> Inventory::Node::untested(const std::string& topic,
   return {};
 }
 
-double Inventory::Node::loaded_seconds() const {
+double Inventory::Node::loaded_seconds(bool of_devices) const {
   double total = 0;
-  for (const auto& [run, load] : durations) {
-    if (load.second >= std::ssize(seats)) total += load.first;
+  double counted_until = 0;
+  for (const Load& load : loads) {
+    if (of_devices && load.gpus < std::ssize(seats)) continue;
+    total += std::clamp(load.start - counted_until + load.seconds, 0.0, load.seconds);
+    counted_until = std::max(counted_until, load.start + load.seconds);
   }
   return total;
+}
+
+bool Inventory::Node::may_hide(Index gpus) const {
+  const bool some_are_lost = !shown.empty() && !facts.absence.empty();
+  return !some_are_lost && std::max({std::ssize(seats), std::ssize(shown) + facts.denied_gpus,
+                                     facts.nvml_gpus}) >= gpus;
 }
 
 void Inventory::enter(const std::string& file, const Evidence& run) {
@@ -30,7 +57,9 @@ void Inventory::enter(const std::string& file, const Evidence& run) {
     nodes[facts.host].shown.clear();
   }
   seat_gpus(file, run);
-  if (run.terms.finished) credit_tests(run);
+  if (!run.terms.finished) return;
+  credit_tests(run);
+  credit_time(run);
 }
 
 void Inventory::seat_gpus(const std::string& file, const Evidence& run) {
@@ -58,17 +87,12 @@ void Inventory::seat_gpus(const std::string& file, const Evidence& run) {
 void Inventory::credit_tests(const Evidence& run) {
   // A check ends at a device's first fault, so it has then not tested all that it was asked to.
   std::set<std::pair<Index, std::string>> cut_short;
-  std::set<std::string> faulty_hosts;
   for (const Incident& incident : run.incidents) {
-    if (incident.device < 0 || incident.partner >= 0) continue;
-    cut_short.emplace(incident.device, incident.check);
-    if (run.check(incident.check).tests_devices())
-      faulty_hosts.insert(run.devices.at(incident.device).host);
+    if (incident.partner < 0) cut_short.emplace(incident.device, incident.check);
   }
   const auto credit = [&](Index index, const CheckFacts& check, const std::string& topic) {
-    // Messages within one node say nothing of its network.
     if (cut_short.contains({index, check.name}) ||
-        (check.part == part::node && run.nodes.size() < 2))
+        (check.part != part::machine && !tests_node(check, run)))
       return;
     const DeviceFacts& device = run.devices.at(index);
     nodes[device.host].tested.emplace(device.gpu && check.tests_devices() ? device.id : "", topic);
@@ -77,7 +101,6 @@ void Inventory::credit_tests(const Evidence& run) {
     if (rate.windows >= least_windows)
       credit(rate.device, run.check(run.quantity(rate.quantity).check), rate.quantity);
   }
-  std::map<std::string, std::set<Index>> loaded_gpus;  // by host
   for (const Tally& tally : run.tallies) {
     const CheckFacts& check = run.check(tally.check);
     if (tally.repeats == 0 || check.part == part::machine) continue;
@@ -85,14 +108,39 @@ void Inventory::credit_tests(const Evidence& run) {
     for (const std::string& precision : run.terms.precisions) {
       if (check.load == load::size) credit(tally.device, check, precision);
     }
-    const DeviceFacts& device = run.devices.at(tally.device);
-    std::set<Index>& gpus = loaded_gpus[device.host];
-    if (device.gpu) gpus.insert(tally.device);
   }
-  for (const auto& [host, gpus] : loaded_gpus) {
-    if (faulty_hosts.contains(host)) continue;
-    nodes[host].durations[run.terms.run + run.terms.started] = {run.terms.duration_seconds,
-                                                                std::ssize(gpus)};
+}
+
+void Inventory::credit_time(const Evidence& run) {
+  double end = 0;
+  for (const Measurement& each : run.measurements) end = std::max(end, each.time);
+  // The last measurement may come a little before the end of a run that took all of its time.
+  const double seconds = end >= 0.9 * run.terms.duration_seconds ? run.terms.duration_seconds : end;
+
+  std::map<std::string, std::set<Index>> loaded;  // the devices of each host that was tested
+  for (const Tally& tally : run.tallies) {
+    const CheckFacts& check = run.check(tally.check);
+    if (tally.repeats == 0 || !tests_node(check, run)) continue;
+    std::set<Index>& devices = loaded[run.devices.at(tally.device).host];
+    if (check.tests_devices()) devices.insert(tally.device);
+  }
+  // After a fault, a device is idle until the next check measures it.
+  std::map<std::string, double> idle;
+  for (const Incident& fault : run.incidents) {
+    if (fault.device < 0 || !run.check(fault.check).tests_devices()) continue;
+    double resumed = end;
+    for (const Measurement& each : run.measurements) {
+      if (each.device == fault.device && each.time > fault.time)
+        resumed = std::min(resumed, each.time);
+    }
+    double& longest = idle[run.devices.at(fault.device).host];
+    longest = std::max(longest, resumed - fault.time);
+  }
+  for (const auto& [host, devices] : loaded) {
+    const Index gpus =
+        std::ranges::count_if(devices, [&](Index each) { return run.devices[each].gpu; });
+    nodes[host].loads.insert(
+        {start_of(run.terms), std::max(seconds - idle[host], 0.0), devices.empty() ? -1 : gpus});
   }
 }
 

@@ -17,6 +17,15 @@ inline std::string seat_of(const DeviceFacts& gpu) {
 }
 
 struct Inventory {
+  /// The time for which one finished run tested a node.
+  struct Load {
+    double start = 0;  ///< in seconds since 1970
+    double seconds = 0;
+    Index gpus = -1;  ///< how many it loaded, or -1 if it ran no check of devices
+
+    auto operator<=>(const Load&) const = default;  // NOLINT(modernize-use-nullptr)
+  };
+
   struct Node {
     NodeFacts facts;                           ///< from its latest run
     std::vector<DeviceFacts> shown;            ///< the GPUs that its latest run saw
@@ -25,14 +34,16 @@ struct Inventory {
     /// Pairs a GPU's id, or an empty text for the rest of the node, with each check, precision and
     /// quantity that a finished run has tested on it.
     std::set<std::pair<std::string, std::string>> tested;
-    /// Each finished run's duration, and how many GPUs it loaded. Copies of a run share one entry.
-    std::map<std::string, std::pair<double, Index>> durations;
+    std::set<Load> loads;  ///< the earliest first
 
     /// Names a device of this `part` on which `topic` was never tested, if there is one. The name
     /// is empty if it is the node itself that lacks the test.
     std::optional<std::string> untested(const std::string& topic, const std::string& part) const;
-    /// Adds up the runs that loaded as many GPUs as the node now has.
-    double loaded_seconds() const;
+    /// Gives the time during which any run tested the node. With `of_devices`, only the runs count
+    /// that loaded its devices, including as many GPUs as it now has.
+    double loaded_seconds(bool of_devices) const;
+    /// Whether the node may have this many GPUs, of which its latest run was given only some.
+    bool may_hide(Index gpus) const;
   };
 
   std::map<std::string, Node> nodes;
@@ -46,6 +57,7 @@ struct Inventory {
  private:
   void seat_gpus(const std::string& file, const Evidence& run);
   void credit_tests(const Evidence& run);
+  void credit_time(const Evidence& run);
 };
 
 }  // namespace rowgemm::accept

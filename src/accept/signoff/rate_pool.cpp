@@ -41,15 +41,23 @@ Judgement RatePool::compare(const ByDevice& rates, const OnSlow& on_slow) const 
   return pooled;
 }
 
-RatesByHost RatePool::worst(const std::function<bool(const Rate&)>& counts) const {
-  RatesByHost worst;
+std::vector<Rate> RatePool::standing(const std::function<bool(const Rate&)>& counts) const {
+  std::vector<Rate> rates;
   for (const Rate& rate : all_) {
-    const DeviceFacts& device = merged_.devices[rate.device];
-    const bool latest = latest_.at({device.id, rate.quantity}).device == rate.device;
-    if (rate.windows < least_windows || rate.setting == within_a_node || !(latest || counts(rate)))
-      continue;
-    Rate& kept = worst.try_emplace({device.host, rate.quantity}, rate).first->second;
-    if (merged_.quantity(rate.quantity).worse(rate.value, kept.value)) kept = rate;
+    const bool latest =
+        latest_.at({merged_.devices[rate.device].id, rate.quantity}).device == rate.device;
+    if (rate.windows >= least_windows && rate.setting != within_a_node && (latest || counts(rate)))
+      rates.push_back(rate);
+  }
+  return rates;
+}
+
+RatesByHost worst_of(const std::vector<Rate>& rates, const Evidence& merged) {
+  RatesByHost worst;
+  for (const Rate& rate : rates) {
+    Rate& kept =
+        worst.try_emplace({merged.devices[rate.device].host, rate.quantity}, rate).first->second;
+    if (merged.quantity(rate.quantity).worse(rate.value, kept.value)) kept = rate;
   }
   return worst;
 }

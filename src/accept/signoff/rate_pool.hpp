@@ -12,6 +12,9 @@ namespace rowgemm::accept {
 /// Rates by their host and their quantity.
 using RatesByHost = std::map<std::pair<std::string, std::string>, Rate>;
 
+/// Picks each host's worst figure in each quantity.
+RatesByHost worst_of(const std::vector<Rate>& rates, const Evidence& merged);
+
 class RatePool {
  public:
   /// `merged` lists the devices that the rates name, and must outlive the pool.
@@ -26,9 +29,8 @@ class RatePool {
   /// of each device's longest run, so that a brief run hides nothing, but returns only the former.
   Judgement compare(const OnSlow& on_slow) const;
 
-  /// Picks each host's worst figure in each quantity, from its latest rates and from those earlier
-  /// ones that `counts` accepts.
-  RatesByHost worst(const std::function<bool(const Rate&)>& counts) const;
+  /// Lists each device's latest rates, and those earlier ones that `counts` accepts.
+  std::vector<Rate> standing(const std::function<bool(const Rate&)>& counts) const;
 
  private:
   using ByDevice = std::map<std::pair<std::string, std::string>, Rate>;

@@ -12,6 +12,7 @@
 #include "accept/request.hpp"
 #include "accept/signoff/gaps.hpp"
 #include "accept/signoff/retest.hpp"
+#include "accept/signoff/status.hpp"
 #include "model/gpus.hpp"
 #include "model/text.hpp"
 
@@ -19,40 +20,6 @@ namespace rowgemm::accept {
 namespace {
 
 using Key = std::pair<std::string, std::string>;
-
-struct Failure {
-  Ruling ruling;
-  const StoredRun* run;
-
-  const Evidence& evidence() const { return *run->second.acceptance; }
-
-  /// Gives the ruling with `lead` and the name of the run's file before its sentences.
-  Ruling cited(const std::string& lead = {}) const {
-    Ruling named = ruling;
-    for (std::string* text : {&named.summary, &named.message})
-      text->insert(0, lead + run->first + ": ");
-    return named;
-  }
-
-  /// Wrong bits that blame no node may have come from any node of the run.
-  std::set<std::string> hosts() const {
-    if (!ruling.host.empty()) return {ruling.host};
-    std::set<std::string> all;
-    for (const NodeFacts& node : evidence().nodes) all.insert(node.host);
-    return all;
-  }
-};
-
-/// Where one check of one node stands. Findings that blame no node are kept under an empty host.
-struct Status {
-  const StoredRun* passed = nullptr;
-  std::vector<Failure> open;
-  std::vector<std::string> history;
-
-  void tell(const std::string& event) {
-    if (!contains(history, event)) history.push_back(event);
-  }
-};
 
 /// The first release passed a run whose floors it had not measured, so those are judged here too.
 void judge_rates_anew(Evidence& run) {
@@ -84,38 +51,8 @@ class SignOff {
     close_floors_that_were_met();
   }
 
-  /// Closes each open finding of wrong bits whose hosts all have a reason.
   void waive(const std::map<std::string, std::string>& reasons) {
-    std::map<std::string, std::string> unused = reasons;
-    std::string advice;
-    for (auto& entry : statuses_) {
-      Status& status = entry.second;
-      std::erase_if(status.open, [&](const Failure& failure) {
-        if (failure.ruling.verdict != Verdict::wrong) return false;
-        std::set<std::string> given;
-        for (const std::string& host : failure.hosts()) {
-          if (failure.ruling.host.empty()) advice = fold_hosts(failure.hosts());
-          if (!reasons.contains(host)) return false;
-          given.insert(reasons.at(host));
-        }
-        if (given.empty()) return false;
-        for (const std::string& host : failure.hosts()) unused.erase(host);
-        const std::string reason = joined({given.begin(), given.end()}, "; ");
-        Ruling waived = failure.cited(formatted("wrong bits waived ({}). ", reason));
-        waived.verdict = Verdict::pass;
-        waived.waiver = reason;
-        if (wanted(waived.host) || failure.hosts().contains(host_))
-          merged_.rulings.push_back(waived);
-        status.tell(formatted("wrong in {}, waived: {}", failure.run->first, reason));
-        return true;
-      });
-    }
-    if (unused.empty()) return;
-    throw Error(
-        Verdict::invalid,
-        formatted(
-            "--waive: no open finding of wrong bits blames {}{}", unused.begin()->first,
-            advice.empty() ? "" : ". To waive one that blames no node, name all of " + advice));
+    merged_.rulings = waive_wrong_bits(statuses_, reasons, host_);
   }
 
   /// `listed` are the hosts that must have been tested, beside those that the runs have seen.
@@ -128,7 +65,7 @@ class SignOff {
     for (const auto& [host, checks] : required) {
       for (const std::string& check : checks) statuses_[{host, check}];
     }
-    spread_doubts();
+    spread_doubts(statuses_, merged_);
     merged_.gaps = gaps_.open(host_);
     for (const auto& [key, status] : statuses_) {
       if (wanted(key.first)) rule_on(key.first, key.second, status, required[key.first]);
@@ -141,7 +78,7 @@ class SignOff {
           worded({Verdict::incomplete, "census", "no run that counts has tested " + what}));
     }
     merged_.terms.contract = contract_.file;
-    if (!contract_.file.empty()) judge_.tabulate(merged_, required, inventory_, worst_rates());
+    if (!contract_.file.empty()) judge_.tabulate(merged_, required, inventory_, standing_rates());
     return results();
   }
 
@@ -196,7 +133,7 @@ class SignOff {
     // An unfinished run stays open on each of its nodes, so that they can repeat it separately.
     for (const NodeFacts& node : evidence.nodes) {
       if (evidence.terms.finished) break;
-      owe(node.host, "watchdog", run,
+      owe(statuses_, node.host, "watchdog", run,
           formatted("the run of {} did not come to its end on {}",
                     seconds_text(evidence.terms.duration_seconds), node.host));
     }
@@ -223,13 +160,6 @@ class SignOff {
     const std::string moved = formatted("before its GPU moved from {}, ", ruling.host);
     for (std::string* text : {&ruling.summary, &ruling.message}) text->insert(0, moved);
     ruling.host = gpu->second.host;
-  }
-
-  /// Leaves a check of a node incomplete until the node has repeated `run`.
-  void owe(const std::string& host, const std::string& check, const StoredRun& run,
-           const std::string& why) {
-    statuses_[{host, check}].open.push_back(
-        {worded({Verdict::incomplete, check, why, host}), &run});
   }
 
   void pass(Status& status, const StoredRun& run) {
@@ -282,14 +212,14 @@ class SignOff {
     gaps_.keep_speeds_among(pooled.gaps, merged_);
   }
 
-  /// Gives each host's worst rates, but for those that were slow and have been cleared.
-  RatesByHost worst_rates() const {
+  /// Gives the rates of all runs, but for those that were slow and have been cleared.
+  std::vector<Rate> standing_rates() const {
     std::set<std::tuple<std::string, std::string, std::string>> open;
     for (const auto& [key, status] : statuses_) {
       for (const Failure& each : status.open)
         open.emplace(each.run->first, each.ruling.quantity, each.ruling.device);
     }
-    return pool_.worst([&](const Rate& rate) {
+    return pool_.standing([&](const Rate& rate) {
       return !rate.slow || open.contains({rate.file, rate.quantity, ""}) ||
              open.contains({rate.file, rate.quantity, merged_.devices[rate.device].id});
     });
@@ -297,7 +227,7 @@ class SignOff {
 
   /// A floor that one run could not measure is settled by any run that has measured and met it.
   void close_floors_that_were_met() {
-    const RatesByHost latest = pool_.worst([](const Rate&) { return false; });
+    const RatesByHost latest = worst_of(pool_.standing([](const Rate&) { return false; }), merged_);
     const auto is_met = [&](const Failure& failure) {
       const Ruling& ruling = failure.ruling;
       const Quantity quantity = merged_.quantity(ruling.quantity);
@@ -313,25 +243,6 @@ class SignOff {
     };
     for (auto& [key, status] : statuses_) {
       if (key.second == floors_check) std::erase_if(status.open, is_met);
-    }
-  }
-
-  /// No node has passed a check while a fault that may be its own is open.
-  void spread_doubts() {
-    std::map<Key, const StoredRun*> doubts;  // by check and file
-    for (const auto& [key, status] : statuses_) {
-      for (const Failure& failure : status.open) {
-        if (doubts_every_node(failure.ruling, merged_))
-          doubts[{key.second, failure.run->first}] = failure.run;
-      }
-    }
-    for (const auto& [key, run] : doubts) {
-      for (const NodeFacts& node : run->second.acceptance->nodes) {
-        owe(node.host, key.first, *run,
-            formatted(
-                "a fault that blames no node is open, so test {} again with the rest of that run",
-                node.host));
-      }
     }
   }
 
@@ -407,8 +318,7 @@ class SignOff {
   ContractJudge judge_;
   std::string host_;
   Inventory inventory_;
-  std::map<Key, Status> statuses_;  ///< by host and check
-
+  Statuses statuses_;
   std::map<std::string, const StoredRun*> runs_;  ///< by file
   std::map<const StoredRun*, RunLoad> loads_;
   Gaps gaps_;

@@ -1,6 +1,3 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <chrono>
 #include <cstdio>
 #include <random>
@@ -30,11 +27,14 @@ accept::Request request_of(const Options& options) {
   return request;
 }
 
-/// Gives the file `name` a second name, and returns that. It is empty if there is no such file.
-std::string keep_older(const std::string& name) {
-  const std::string older = io::name_beside(name, "older");
-  return linkat(AT_FDCWD, name.c_str(), AT_FDCWD, older.c_str(), AT_SYMLINK_FOLLOW) == 0 ? older
-                                                                                         : "";
+/// Keeps the run that --force replaces under a second name, and returns that. The journals go with
+/// it, because they are all the evidence of a run that was killed.
+std::string keep_older_run(const std::string& output) {
+  std::string older = io::keep_older(io::results_name(output));
+  if (older.empty()) return older;
+  accept::remove_journals(older);
+  std::rename(accept::journal_folder(output).c_str(), accept::journal_folder(older).c_str());
+  return older;
 }
 
 /// The root judges and stores, and the others take its verdict.
@@ -46,7 +46,9 @@ void conclude(const Job& job, const std::string& older) {
       accept::adopt(job.results, accept::judge(*job.results.acceptance));
       write_outputs(job.options, job.results);
       if (job.options.output) accept::remove_journals(*job.options.output);
-      if (job.results.acceptance->terms.finished) std::remove(older.c_str());
+      if (older.empty() || !job.results.acceptance->terms.finished) return;
+      std::remove(older.c_str());
+      accept::remove_journals(older);
     });
   } catch (const comm::SharedError& error) {
     job.results.add(error.finding());
@@ -65,7 +67,8 @@ void accept_machine(const Job& job) {
     if (!options.inject.empty()) fault = parse_fault(options.inject, job.world.size(), true);
     if (!job.world.is_root()) return;
     require_writable(options);
-    if (!request.baseline.empty()) evidence->baseline = read_baseline(request.baseline);
+    if (!request.baseline.empty())
+      evidence->baseline = accept::baseline_of(*read_baseline(request.baseline));
   });
   evidence->terms = request.terms;
   evidence->terms.run = job.world.broadcast(formatted("{:08x}", std::random_device()()));
@@ -89,7 +92,7 @@ void accept_machine(const Job& job) {
     Results opening = job.results;
     accept::adopt(opening, accept::judge(*evidence));
     // A file that --force replaces stays under a second name until this run has finished.
-    if (options.output) older = keep_older(io::results_name(*options.output));
+    if (options.output) older = keep_older_run(*options.output);
     write_outputs(options, opening);
     if (options.output) accept::remove_journals(*options.output);
   });

@@ -133,10 +133,10 @@ Results read_run(const std::string& name) {
   return results;
 }
 
-std::vector<Reference> read_baseline(const std::string& name) {
+std::shared_ptr<const Evidence> read_baseline(const std::string& name) {
   const Results old = read_run(name);
   if (old.acceptance && accept::counts(old) && !old.acceptance->measurements.empty())
-    return accept::baseline_of(*old.acceptance);
+    return old.acceptance;
   throw Error(Verdict::invalid, formatted("{} cannot be a baseline: give a file of accept that has "
                                           "rates and was not injected",
                                           name));

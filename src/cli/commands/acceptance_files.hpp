@@ -17,6 +17,7 @@ void write_outputs(const Options& options, const Results& results);
 /// Reads any stored result. An acceptance run that was killed is rebuilt from its journals.
 Results read_run(const std::string& name);
 
-std::vector<Reference> read_baseline(const std::string& name);
+/// Reads a run of accept, and throws unless it can serve as a baseline.
+std::shared_ptr<const Evidence> read_baseline(const std::string& name);
 
 }  // namespace rowgemm::cli

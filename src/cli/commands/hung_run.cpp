@@ -93,6 +93,7 @@ Watchdog::OnHang hang_reporter(const Options& options, const Results& results) {
     const Console console(true, options.json);
     if (last.acceptance) console.text(acceptance_text(*last.acceptance));
     console.close(last);
+    io::discard_unfinished_outputs();
     return last.verdict;
   };
 }

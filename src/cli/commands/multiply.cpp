@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "cli/commands/commands.hpp"
 #include "cli/commands/operand_files.hpp"
 #include "cli/views/progress.hpp"
@@ -7,6 +9,14 @@
 #include "platform/activity.hpp"
 
 namespace rowgemm::cli {
+namespace {
+
+bool replaces(const std::string& output, const io::Input& operand) {
+  std::error_code absent;
+  return std::filesystem::equivalent(io::split_operand(operand.info().name).file, output, absent);
+}
+
+}  // namespace
 
 void multiply(const Job& job) {
   const comm::Communicator& world = job.world;
@@ -14,15 +24,21 @@ void multiply(const Job& job) {
 
   std::optional<OperandFiles> files;
   ProductOptions product;
+  bool in_place = false;
   world.together([&] {
     product = product_options(options, world.size());
     const activity::Phase phase("read");
     files.emplace(options);
     product.shape = files->shape();
     product.precision = files->precision();
+    in_place = replaces(*options.output, files->a()) || replaces(*options.output, files->b());
   });
   files->require_same_everywhere(world);
   io::ResultFile output(world, options.output.value(), options.force);
+  if (world.max(in_place ? 1 : 0) != 0 && product.verify == "off") {
+    product.verify = "fast";
+    job.results.note("C replaces an operand, so it was verified in spite of --verify off");
+  }
 
   PlacementOptions placement = placement_options(options, options.backends.front());
   // A reader's scratch space may stay with the process while the writer takes its own.
@@ -56,6 +72,13 @@ void multiply(const Job& job) {
   outcome.run.b = files->b().info().name;
   job.take(outcome);
   for (const std::string& note : files->notes()) job.results.note(note);
+  // An earlier result can be computed again, but any other operand may be the only copy.
+  if (world.is_root() && in_place && job.results.verdict == Verdict::pass) {
+    const activity::Phase phase("write");
+    const std::string older =
+        io::stored_verdict(*options.output) ? "" : io::keep_older(*options.output);
+    if (!older.empty()) job.results.note("the operand that C replaces is kept as " + older);
+  }
   output.save(job.results);
   const std::string& name = output.name();
   const std::string written =

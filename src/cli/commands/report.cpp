@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "accept/judge/judge.hpp"
 #include "accept/signoff/sign_off.hpp"
 #include "cli/commands/acceptance_files.hpp"
@@ -27,16 +29,31 @@ accept::Contract read_contract(const std::string& file) {
   if (line.misuse) throw Error(*line.misuse);
   const Options& asked = line.options;
   const Terms& terms = asked.acceptance.terms;
-  return {.file = file,
-          .checks = terms.checks,
-          .precisions = asked.precisions,
-          .duration_seconds = asked.numbers.contains("--duration") ? terms.duration_seconds : 0,
-          .tolerance = asked.numbers.contains("--tolerance") ? terms.tolerance : 0,
-          .gpus = std::max(terms.expect_gpus, terms.node_gpus),
-          .hosts = terms.expect_hosts,
-          .baseline = asked.acceptance.baseline,
-          .classes = asked.acceptance.classes,
-          .floors = asked.acceptance.floors};
+  const std::string& baseline = asked.acceptance.baseline;
+  return {
+      .file = file,
+      .checks = terms.checks,
+      .precisions = asked.precisions,
+      .duration_seconds = asked.numbers.contains("--duration") ? terms.duration_seconds : 0,
+      .tolerance = asked.numbers.contains("--tolerance") || !baseline.empty() ? terms.tolerance : 0,
+      .gpus = std::max(terms.expect_gpus, terms.node_gpus),
+      .hosts = terms.expect_hosts,
+      .baseline_file = baseline,
+      .baseline = baseline.empty() ? nullptr : read_baseline(baseline),
+      .classes = asked.acceptance.classes,
+      .floors = asked.acceptance.floors};
+}
+
+/// A contract's baseline is an input like that of --baseline, and no flag may override it.
+Options with_baseline_of(const accept::Contract& contract, Options options) {
+  if (!contract.baseline) return options;
+  const std::string given = std::exchange(options.acceptance.baseline, contract.baseline_file);
+  std::error_code absent;
+  if (given.empty() || std::filesystem::equivalent(given, contract.baseline_file, absent))
+    return options;
+  throw Error(Verdict::invalid,
+              formatted("{} has the baseline {}, so --baseline cannot be {}: leave that option out",
+                        contract.file, contract.baseline_file, given));
 }
 
 std::vector<accept::Waiver> read_waivers(const std::vector<std::string>& texts) {
@@ -69,12 +86,12 @@ Verdict report_acceptance(const Options& options, std::vector<accept::StoredRun>
     throw Error(Verdict::invalid,
                 formatted("{} is not a run of accept, as these options need", file.first));
   }
-  require_writable(options);
   const accept::Contract contract =
       options.contract ? read_contract(*options.contract) : accept::Contract();
-  const std::string& given = options.acceptance.baseline;
-  if (const std::string& older = given.empty() ? contract.baseline : given; !older.empty()) {
-    const std::vector<Reference> baseline = read_baseline(older);
+  require_writable(with_baseline_of(contract, options));
+  if (!contract.baseline && !options.acceptance.baseline.empty()) {
+    const std::vector<Reference> baseline =
+        accept::baseline_of(*read_baseline(options.acceptance.baseline));
     for (auto& [name, run] : files) {
       run.acceptance->baseline = baseline;
       accept::adopt(run, accept::judge(*run.acceptance));

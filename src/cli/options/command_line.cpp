@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <filesystem>
 
 #include "cli/options/config.hpp"
 #include "cli/options/declarer.hpp"
@@ -32,7 +33,8 @@ std::vector<std::string> configured(CLI::App& command, Options& options) {
     if (option->nonpositional() && name != "help" && name != "config" && name != "settings")
       keys.push_back({name, option->get_expected_min() == 0});
   }
-  const Config config = read_config(options.config, keys);
+  const Config config =
+      read_config(options.config, keys, options.timeout_seconds > 0 ? options.timeout_seconds : 10);
   options.acceptance.classes = config.classes;
   options.acceptance.floors = config.floors;
   std::vector<std::string> arguments;
@@ -150,6 +152,13 @@ CommandLine parse(const std::vector<std::string>& arguments, const std::string& 
     if (!complaint.empty()) {
       throw Error(Verdict::invalid,
                   formatted("{}: see rowgemm {} --help", complaint, options.command));
+    }
+    if (std::error_code absent;
+        options.output && std::filesystem::equivalent(options.config, *options.output, absent)) {
+      throw Error(Verdict::invalid,
+                  formatted("{} is given twice: the output would replace the configuration",
+                            options.config),
+                  "output");
     }
     if (options.settings) line.help = settings_text(command, options);
   } catch (const Error& error) {

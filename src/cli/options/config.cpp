@@ -1,18 +1,20 @@
 #include "cli/options/config.hpp"
 
+#include <poll.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <numeric>
 
 #include "accept/checks/table.hpp"
 #include "accept/host_list.hpp"
 #include "model/text.hpp"
+#include "platform/clock.hpp"
+#include "platform/descriptor.hpp"
 
 namespace rowgemm::cli {
 namespace {
@@ -42,12 +44,35 @@ std::size_t distance(std::string_view one, std::string_view other) {
   return row.back();
 }
 
+std::string whole_file(const std::string& path, double wait_seconds) {
+  constexpr Index largest_bytes = 16 * mib;
+  const auto refusal = [&](std::string_view cause) {
+    return Error(Verdict::invalid, formatted("cannot read {}: {}", path, cause));
+  };
+  const Descriptor file(path, O_RDONLY | O_NONBLOCK);
+  if (file < 0) throw refusal(std::strerror(errno));
+  std::string content;
+  std::array<char, 65536> piece{};
+  for (const double end = now() + wait_seconds; std::ssize(content) <= largest_bytes;) {
+    if (pollfd waiting{file, POLLIN, 0}; poll(&waiting, 1, 100) > 0) {
+      const ssize_t bytes = read(file, piece.data(), piece.size());
+      if (bytes == 0) return content;
+      if (bytes < 0 && errno != EAGAIN) throw refusal(std::strerror(errno));
+      content.append(piece.data(), std::max<ssize_t>(bytes, 0));
+    } else if (now() > end) {
+      throw refusal(formatted("it is a pipe or a terminal, and did not end within {}",
+                              seconds_text(wait_seconds)));
+    }
+  }
+  throw refusal("a configuration has at most " + bytes_text(largest_bytes));
+}
+
 class Reader {
  public:
   explicit Reader(std::string path) : path_(std::move(path)) {}
 
-  Config read(const std::vector<ConfigKey>& keys) {
-    const toml::table root = parse();
+  Config read(std::string content, const std::vector<ConfigKey>& keys) {
+    const toml::table root = parse(std::move(content));
     std::vector<std::string> names{"class"};
     for (const ConfigKey& key : keys) names.push_back(key.name);
     if (root.empty()) throw Error(Verdict::invalid, formatted("{} sets nothing", path_));
@@ -77,13 +102,7 @@ class Reader {
     throw Error(Verdict::invalid, formatted("{}: {}", place(where.source()), complaint));
   }
 
-  toml::table parse() const {
-    std::ifstream file(path_, std::ios::binary);
-    if (std::error_code ignored; !file || std::filesystem::is_directory(path_, ignored)) {
-      throw Error(Verdict::invalid,
-                  formatted("cannot read {}: {}", path_, std::strerror(file ? EISDIR : errno)));
-    }
-    std::string content(std::istreambuf_iterator<char>(file), {});
+  toml::table parse(std::string content) const {
     if (content.find('\0') != std::string::npos) {
       throw Error(Verdict::invalid,
                   formatted("{} is not TOML text: save it as UTF-8, not UTF-16", path_));
@@ -193,8 +212,9 @@ class Reader {
 
 }  // namespace
 
-Config read_config(const std::string& path, const std::vector<ConfigKey>& keys) {
-  return Reader(path).read(keys);
+Config read_config(const std::string& path, const std::vector<ConfigKey>& keys,
+                   double wait_seconds) {
+  return Reader(path).read(whole_file(path, wait_seconds), keys);
 }
 
 }  // namespace rowgemm::cli

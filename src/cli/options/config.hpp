@@ -27,7 +27,9 @@ struct Config {
   std::vector<Reference> floors;
 };
 
-/// Throws, naming the line, at whatever is malformed or unknown.
-Config read_config(const std::string& path, const std::vector<ConfigKey>& keys);
+/// Throws, naming the line, at whatever is malformed or unknown. No watchdog runs yet, so it also
+/// throws if the file is a pipe that has not ended after `wait_seconds`.
+Config read_config(const std::string& path, const std::vector<ConfigKey>& keys,
+                   double wait_seconds);
 
 }  // namespace rowgemm::cli

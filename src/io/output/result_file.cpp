@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <cstdio>
+#include <mutex>
 
 #include "comm/copies.hpp"
 #include "model/text.hpp"
@@ -13,6 +14,14 @@ namespace {
 
 /// The results of most runs take less disk space than this.
 constexpr Index records_bytes = 64 * kib;
+
+std::mutex unfinished_mutex;
+std::vector<std::string> unfinished_files;
+
+void set_unfinished(std::vector<std::string> files) {
+  const std::lock_guard lock(unfinished_mutex);
+  unfinished_files = std::move(files);
+}
 
 bool has_extension(const std::string& name, const char* extension) {
   return strcasecmp(std::filesystem::path(name).extension().c_str(), extension) == 0;
@@ -59,6 +68,11 @@ std::string name_for(const std::string& name, Results& results) {
   return other;
 }
 
+void discard_unfinished_outputs() {
+  const std::lock_guard lock(unfinished_mutex);
+  for (const std::string& file : unfinished_files) std::remove(file.c_str());
+}
+
 ResultFile::ResultFile(const comm::Communicator& world, std::string name, bool force)
     : world_(world), name_(std::move(name)), replace_(force) {
   const activity::Phase phase("write");
@@ -70,6 +84,14 @@ ResultFile::ResultFile(const comm::Communicator& world, std::string name, bool f
     if (holds_only_c(name_)) only_c_.emplace(name_, replace_);
     staged();
   });
+  share_unfinished();
+}
+
+void ResultFile::share_unfinished() const {
+  std::vector<std::string> files;
+  if (results_) files.push_back(results_->temporary());
+  if (only_c_) files.push_back(only_c_->temporary());
+  set_unfinished(world_.broadcast(files));
 }
 
 NamedFile ResultFile::staged() {
@@ -101,6 +123,7 @@ Sink& ResultFile::add_matrix(const MatrixSpec& matrix) {
   const activity::Phase phase("write");
   MatrixPlace place;
   world_.on_root([&] { place = prepare(matrix); });
+  share_unfinished();
   return writers_.emplace_back(world_, world_.broadcast(place));
 }
 
@@ -117,6 +140,7 @@ void ResultFile::drop_matrices() {
 void ResultFile::save(Results& results) {
   const activity::Phase phase("write");
   if (const std::optional<Finding> damage = comm::damage_among(world_)) results.add(*damage);
+  set_unfinished({});
   world_.even_if_stopped([&] {
     if (!world_.is_root()) return;
     const NamedFile file = staged();

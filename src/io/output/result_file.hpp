@@ -24,6 +24,10 @@ std::optional<Verdict> stored_verdict(const std::string& name);
 /// STEM.wrong.EXTENSION or STEM.unfinished.EXTENSION, and `results` get a note that says so.
 std::string name_for(const std::string& name, Results& results);
 
+/// Removes the files that were begun and not saved. It is for a rank that ends the whole
+/// job, which leaves the root no time to do so. Any thread may call it.
+void discard_unfinished_outputs();
+
 /// A command's output. Creating it, adding to it and saving it are collective.
 class ResultFile {
  public:
@@ -48,6 +52,7 @@ class ResultFile {
 
  private:
   NamedFile staged();
+  void share_unfinished() const;
   MatrixPlace prepare(const MatrixSpec& matrix);
 
   const comm::Communicator& world_;

@@ -68,6 +68,12 @@ std::string name_beside(const std::string& name, const std::string& tag) {
   }
 }
 
+std::string keep_older(const std::string& name) {
+  const std::string older = name_beside(name, "older");
+  return linkat(AT_FDCWD, name.c_str(), AT_FDCWD, older.c_str(), AT_SYMLINK_FOLLOW) == 0 ? older
+                                                                                         : "";
+}
+
 StagedFile::StagedFile(const std::string& name, bool replace)
     : name_(name), target_(resolved(name)) {
   if (name.empty()) throw Error(Verdict::invalid, "the output's name is empty", "output");

@@ -13,6 +13,10 @@ namespace rowgemm::io {
 /// An unused name for a file beside `name`: STEM.TAG.EXTENSION, with a number if that is taken.
 std::string name_beside(const std::string& name, const std::string& tag);
 
+/// Gives the file `name` the second name STEM.older.EXTENSION, and returns that. It is empty if
+/// there is no such file, or its file system has no hard links.
+std::string keep_older(const std::string& name);
+
 /// A file that is written under a temporary name beside its own, and so appears under its own name
 /// complete or not at all. It never replaces a file that another program wrote during this run.
 class StagedFile {
