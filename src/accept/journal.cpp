@@ -43,17 +43,15 @@ void record_warning(int /*signal*/) {
   errno = saved;
 }
 
-/// In this layout the rows have unused bytes on both sides. A new table takes eight of those after
-/// them, and is then empty in an older frame.
+/// In this layout the rows follow unused bytes. The last three tables are empty in an older frame,
+/// which has zeros in their place.
 struct Frame {
   std::array<char, 135> before{};
   Observations rows;
-  std::array<char, 8> after{};
 
   static void fields(auto& self, auto&& visit) {
     visit("before", self.before);
     visit("rows", self.rows);
-    visit("after", self.after);
   }
 };
 

@@ -27,6 +27,9 @@ struct TestedDevice {
   /// Records how much work was done and checked. A check that records none has not passed.
   void tally(Index repeats, Index bytes) { journal.add(Tally{index, check.name, repeats, bytes}); }
 
+  /// Lists a part of this check as untested on this device's node, and says why.
+  void omit(const std::string& reason) { journal.add(Omission{index, check.name, reason}); }
+
   /// Calls `step` again and again for `seconds`, and records its rate, in 10⁹ `units` a second, for
   /// each of at least `least_windows`. A step returns the seconds that it took, or 0 to end the
   /// measuring. This returns the number of steps.

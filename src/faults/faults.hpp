@@ -21,6 +21,9 @@ enum class FaultKind {
   crash,            ///< the process is killed
   slow,             ///< every multiply takes half as long again
   slow_link,        ///< every exchange of messages takes twice as long
+  slow_adapter,     ///< the same, for the first adapter that the rank drives
+  corrupt_adapter,  ///< one bit flips in what arrives through that adapter
+  slow_uplink,      ///< messages take twice as long between the nodes up to the rank's and the rest
 };
 
 struct Fault {

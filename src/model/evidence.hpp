@@ -64,6 +64,13 @@ struct NodeClass {
   Index cores = 0;
   Index memory_bytes = 0;
   Index nvlinks = 0;  ///< that must be up on each GPU
+  Index adapters = 0;
+  std::string adapter_names = {};  ///< written like a list of hosts
+  double adapter_gbs = 0;          ///< the rate at which their links must be up
+
+  bool expects_adapters() const {
+    return adapters > 0 || !adapter_names.empty() || adapter_gbs > 0;
+  }
 
   static void fields(auto& self, auto&& visit) {
     visit("name", self.name);
@@ -74,6 +81,9 @@ struct NodeClass {
     visit("cores", self.cores, "1");
     visit("memory_bytes", self.memory_bytes, "B");
     visit("nvlinks", self.nvlinks, "1");
+    visit("adapters", self.adapters, "1");
+    visit("adapter_names", self.adapter_names);
+    visit("adapter_gbs", self.adapter_gbs, "GB/s");
   }
 };
 
@@ -104,6 +114,7 @@ struct NodeFacts {
   Index nvml_gpus = -1;   ///< all that are not lost, whoever uses them; -1 if they were not counted
   Index denied_gpus = 0;  ///< those that the run has no permission for
   Index cuda_error = 0;   ///< CUDA's code, if it cannot start for a cause that no job could avoid
+  bool ports_listed = false;  ///< its network ports are among the devices
 
   static void fields(auto& self, auto&& visit) {
     visit("host", self.host);
@@ -119,11 +130,12 @@ struct NodeFacts {
     visit("nvml_gpus", self.nvml_gpus, "1");
     visit("denied_gpus", self.denied_gpus, "1");
     visit("cuda_error", self.cuda_error, "1");
+    visit("ports_listed", self.ports_listed);
   }
 };
 
 struct DeviceFacts {
-  std::string id;  ///< a GPU's UUID, or HOST/cpuN for the cores of a node's Nth rank
+  std::string id;  ///< a GPU's UUID, HOST/cpuN for the cores of a node's Nth rank, or HOST/ADAPTER
   std::string host;
   Index rank = -1;  ///< -1 for a GPU that no rank drives
   bool gpu = false;
@@ -144,6 +156,9 @@ struct DeviceFacts {
   std::string confinement;      ///< why its cores may be fewer than a floor was set for
   Index nvlinks = -1;           ///< how many were up at the census, or -1 if that is unknown
   bool nvswitch = false;  ///< its NVLinks lead to switches, so all other GPUs are equally near
+  std::string adapter;    ///< the name of a network port, such as "mlx5_3"; empty for other devices
+
+  bool is_cores() const { return !gpu && adapter.empty(); }
 
   static void fields(auto& self, auto&& visit) {
     visit("id", self.id);
@@ -167,6 +182,7 @@ struct DeviceFacts {
     visit("confinement", self.confinement);
     visit("nvlinks", self.nvlinks, "1");
     visit("nvswitch", self.nvswitch);
+    visit("adapter", self.adapter);
   }
 };
 
@@ -315,6 +331,35 @@ struct Omission {
   }
 };
 
+/// What Linux says of a network port at one time. A number is -1 where it does not say.
+struct PortState {
+  Index device = 0;
+  double time = 0;
+  bool up = false;
+  double gbs = -1;  ///< the rate that its link has agreed on
+  double pcie_gts = -1;
+  Index pcie_width = -1;
+  Index pcie_best_width = -1;
+  Index sent_bytes = -1;
+  Index received_bytes = -1;
+  Index link_downs = -1;
+  Index errors = -1;  ///< damaged symbols and packets
+
+  static void fields(auto& self, auto&& visit) {
+    visit("device", self.device, "1");
+    visit("time", self.time, "s");
+    visit("up", self.up);
+    visit("gbs", self.gbs, "GB/s");
+    visit("pcie_gts", self.pcie_gts, "GT/s");
+    visit("pcie_width", self.pcie_width, "1");
+    visit("pcie_best_width", self.pcie_best_width, "1");
+    visit("sent_bytes", self.sent_bytes, "B");
+    visit("received_bytes", self.received_bytes, "B");
+    visit("link_downs", self.link_downs, "1");
+    visit("errors", self.errors, "1");
+  }
+};
+
 /// What is gathered as the checks run. Journals hold these rows byte for byte, so a change to one
 /// of their types needs a new layout in accept/journal.cpp, which must still read the older ones.
 struct Observations {
@@ -324,6 +369,7 @@ struct Observations {
   std::vector<Sample> telemetry;
   std::vector<Reading> readings;
   std::vector<Omission> omissions;
+  std::vector<PortState> ports;
 
   void append(const Observations& more) {
     const auto add = [](auto& rows, const auto& added) {
@@ -335,6 +381,7 @@ struct Observations {
     add(telemetry, more.telemetry);
     add(readings, more.readings);
     add(omissions, more.omissions);
+    add(ports, more.ports);
   }
 
   static void fields(auto& self, auto&& visit) {
@@ -344,6 +391,7 @@ struct Observations {
     visit("telemetry", self.telemetry);
     visit("readings", self.readings);
     visit("omissions", self.omissions);
+    visit("ports", self.ports);
   }
 };
 

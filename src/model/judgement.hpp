@@ -16,7 +16,13 @@ constexpr const char* gpu = "gpu";          ///< every GPU
 constexpr const char* pair = "pair";        ///< the connections between the GPUs of one node
 constexpr const char* rank = "rank";        ///< a rank's cores
 constexpr const char* node = "node";        ///< a node's connection to the others
+constexpr const char* adapter = "adapter";  ///< one port of a network adapter
 constexpr const char* machine = "machine";  ///< something that all share, so it blames no node
+
+/// Such a part is one end of a link between nodes, and is measured together with the other end.
+inline bool is_link(const std::string& part) {
+  return part == node || part == adapter;
+}
 }  // namespace part
 
 /// What says how hard a check was, beside its duration. A retest must be at least as hard.
@@ -55,6 +61,7 @@ struct Quantity {
   bool more_is_better = true;
   std::string check = {};
   std::string part = {};
+  bool compared = true;  ///< if not, it varies too much to be held to anything but a floor
 
   bool worse(double one, double other) const { return more_is_better ? one < other : one > other; }
 
@@ -66,6 +73,7 @@ struct Quantity {
     visit("more_is_better", self.more_is_better);
     visit("check", self.check);
     visit("part", self.part);
+    visit("compared", self.compared);
   }
 };
 
@@ -142,6 +150,7 @@ struct Ruling {
   std::string summary = {};  ///< a sentence that says what was found, when and where
   std::string message = {};  ///< the summary, and then the replay
   std::string waiver = {};   ///< why wrong bits were accepted, which makes their ruling a pass
+  std::string part = {};     ///< names an adapter or a pair of GPUs, for which `device` will not do
 
   bool blames() const { return verdict >= Verdict::slow && !host.empty(); }
 
@@ -158,6 +167,7 @@ struct Ruling {
     visit("summary", self.summary);
     visit("message", self.message);
     visit("waiver", self.waiver);
+    visit("part", self.part);
   }
 };
 

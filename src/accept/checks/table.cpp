@@ -84,7 +84,7 @@ std::vector<Quantity> all_quantities() {
     const auto add = [&](const char* key, const char* label, const std::string& owner) {
       for (const Quantity& each : check.quantities) {
         all.push_back({key + each.key, label + each.label, each.unit, each.judged,
-                       each.more_is_better, check.facts.name, owner});
+                       each.more_is_better, check.facts.name, owner, each.compared});
       }
     };
     if (check.facts.tests_devices()) add("gpu-", "GPU ", part::gpu);

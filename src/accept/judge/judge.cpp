@@ -94,7 +94,7 @@ void judge_coverage(Findings& findings) {
   }
   for (Index index = 0; index < std::ssize(evidence.devices); ++index) {
     const DeviceFacts& device = evidence.devices[index];
-    if (device.rank < 0) continue;
+    if (device.rank < 0 || !device.adapter.empty()) continue;
     findings.tested(device.host, "watchdog");
     for (const CheckFacts& check : evidence.checks) {
       const bool applies = check.part == part::device || (check.part == part::gpu && device.gpu);
@@ -125,7 +125,7 @@ void list_limits(Findings& findings) {
   findings.untested(out_of_reach(evidence.terms.precisions));
   std::set<std::string> with_cores;
   for (const DeviceFacts& device : evidence.devices) {
-    if (!device.gpu) with_cores.insert(device.host);
+    if (device.is_cores()) with_cores.insert(device.host);
   }
   for (const NodeFacts& node : evidence.nodes) {
     if (!with_cores.contains(node.host)) findings.untested({"no-cores", node.host});
@@ -168,7 +168,7 @@ void adopt(Results& results, const Judgement& judgement) {
   for (const Ruling& ruling : judgement.rulings) {
     if (ruling.verdict != Verdict::pass || !ruling.waiver.empty())
       results.add({ruling.verdict, ruling.check, ruling.rank, ruling.host, ruling.message,
-                   ruling.device, ruling.quantity});
+                   ruling.part.empty() ? ruling.device : ruling.part, ruling.quantity});
   }
   for (const std::string& note : judgement.notes) results.note(note);
   results.acceptance->rulings = judgement.rulings;

@@ -296,6 +296,7 @@ void ContractJudge::hold_rates(Evidence& run) const {
   for (const Ruling& ruling : run.rulings) slow_already.emplace(ruling.device, ruling.quantity);
   Evidence held = run;
   held.floors = contract_.floors;
+  if (!contract_.classes.empty()) held.classes = contract_.classes;
   // Comparing the baseline's own run with itself would prove nothing.
   if (contract_.baseline)
     held.baseline =

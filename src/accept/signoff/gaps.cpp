@@ -16,6 +16,7 @@ bool is_superseded(const Gap& gap) {
 /// A run that does not list a gap closes it only if the run has looked into this topic on that
 /// node.
 std::string topic_of(const Gap& gap) {
+  if (gap.kind == "omitted") return gap.check;
   return !gap.quantity.empty() ? gap.quantity : gap.kind == "one-node" ? part::node : load::size;
 }
 
@@ -40,8 +41,9 @@ void Gaps::enter(const Evidence& run) {
     look_into(each.device, each.check, each.quantity);
   for (const Tally& tally : run.tallies) {
     const CheckFacts& check = run.check(tally.check);
-    if (tally.repeats > 0)
-      look_into(tally.device, tally.check, check.load.empty() ? check.part : check.load);
+    if (tally.repeats == 0) continue;
+    look_into(tally.device, tally.check, tally.check);
+    look_into(tally.device, tally.check, check.load.empty() ? check.part : check.load);
   }
   const std::set<Gap> general = visits[""].listed;
   general_.insert(general.begin(), general.end());
@@ -61,7 +63,7 @@ void Gaps::keep_speeds_among(const std::vector<Gap>& pooled, const Evidence& tab
   const std::set<Gap> left(pooled.begin(), pooled.end());
   for (auto& entry : nodes_) {
     std::erase_if(entry.second.listed, [&](const Gap& gap) {
-      return gap.kind == "no-limit" && table.check(gap.check).part != part::node &&
+      return gap.kind == "no-limit" && !part::is_link(table.check(gap.check).part) &&
              !left.contains(on_host(gap, entry.first));
     });
   }

@@ -25,7 +25,7 @@ Judgement RatePool::compare(const ByDevice& rates, const OnSlow& on_slow) const 
   std::vector<Rate> links;
   std::vector<Rate> pool;
   for (const auto& [key, rate] : rates)
-    (merged_.quantity(rate.quantity).part == part::node ? links : pool).push_back(rate);
+    (part::is_link(merged_.quantity(rate.quantity).part) ? links : pool).push_back(rate);
   Judgement pooled = pool.empty() ? Judgement() : judge_speeds_alone(merged_, pool);
   ByDevice slow;
   for (const Rate& rate : pooled.rates) {
@@ -55,6 +55,8 @@ std::vector<Rate> RatePool::standing(const std::function<bool(const Rate&)>& cou
 RatesByHost worst_of(const std::vector<Rate>& rates, const Evidence& merged) {
   RatesByHost worst;
   for (const Rate& rate : rates) {
+    // A floor holds only for the adapters that the class names, and not for a management port.
+    if (!device.adapter.empty() && rate.floor == 0) continue;
     Rate& kept =
         worst.try_emplace({merged.devices[rate.device].host, rate.quantity}, rate).first->second;
     if (merged.quantity(rate.quantity).worse(rate.value, kept.value)) kept = rate;

@@ -118,7 +118,10 @@ bool RunLoad::clears(const Ruling& ruling, const RunLoad& failed) const {
     const bool concerned = !ruling.device.empty()
                                ? device.id == ruling.device
                                : device.host == ruling.host || doubts_every_node(ruling, evidence_);
-    if (!concerned) return true;
+    // A run lists its adapters only if it tests them.
+    const bool bystander = !device.adapter.empty() && ruling.device.empty() &&
+                           evidence_.check(ruling.check).part != part::adapter;
+    if (!concerned || bystander) return true;
     const Load* again = in_place_of(device);
     return again != nullptr && !(wrong && again->device->id == device.id) &&
            repeats(*again, entry.second, ruling.check);

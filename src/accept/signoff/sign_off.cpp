@@ -86,7 +86,7 @@ class SignOff {
   bool wanted(const std::string& host) const { return host_.empty() || host == host_; }
 
   bool applies(const CheckFacts& check, const std::string& host) const {
-    if (check.part != part::gpu) return check.part != part::node || inventory_.nodes.size() > 1;
+    if (check.part != part::gpu) return !part::is_link(check.part) || inventory_.nodes.size() > 1;
     return inventory_.nodes.contains(host) && !inventory_.nodes.at(host).seats.empty();
   }
 

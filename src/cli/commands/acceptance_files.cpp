@@ -61,6 +61,7 @@ void require_consistent(const Evidence& evidence, const std::string& name) {
   check(evidence.telemetry, 0);
   check(evidence.readings, 0);
   check(evidence.omissions, 0);
+  check(evidence.ports, 0);
   check(evidence.incidents, -1);
 }
 
