@@ -1,6 +1,7 @@
 #include "multiply/verify/verifier.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -66,6 +67,18 @@ T entry_of(const ConstPatch& patch, Index row, Index column) {
 template <class T>
 std::string with_bits(T value) {
   return formatted("{} (0x{:0{}x})", value, canonical_bits(value), 2 * sizeof(T));
+}
+
+/// How many times the first member of a group receives the figures that the group adds up.
+Index tree_height(const std::vector<int>& group) {
+  return static_cast<Index>(std::bit_width(group.size() - 1));
+}
+
+/// Whether so many entries are cheaper to send than so many figures about them. In a group of two,
+/// a rank receives only half of the entries.
+template <class T>
+bool is_thin(double entries, double figures) {
+  return entries / 2 * sizeof(T) < figures * sizeof(double);
 }
 
 }  // namespace
@@ -193,17 +206,27 @@ void Verifier::drop_unusable_columns(const Pass& pass, ConstView b, const Figure
 
 template <class T>
 void Verifier::hand_over(ConstView c, const Figures& c_times_x) {
-  const ConstPatch block{task_.c, c};
+  if (task_.to < 0 && task_.from < 0) return;
   const Index across = std::ssize(sample_columns_);
-  Figures out;
-  if (task_.to >= 0) {
+  const auto figures_of = [&](const ConstPatch& block, const Figures& block_times_x) {
+    Figures figures;
     for (const Index i : sample_rows_) {
-      for (const Index j : sample_columns_) out.push_back(entry_of<T>(block, i, j));
+      for (const Index j : sample_columns_) figures.push_back(entry_of<T>(block, i, j));
     }
-    out.insert(out.end(), c_times_x.begin(), c_times_x.end());
+    figures.insert(figures.end(), block_times_x.begin(), block_times_x.end());
+    return figures;
+  };
+  const Index count = std::ssize(sample_rows_) * across + std::ssize(expected_);
+  Figures in;
+  if (is_thin<T>(real(c.rows * c.columns), real(count))) {
+    std::vector<T> entries = post_.swap(task_.to, entries_of<T>(c), task_.from, c.rows * c.columns);
+    const Patch handed = patch_of(entries, task_.c, c.precision);
+    if (task_.from >= 0)
+      in = figures_of({task_.c, handed.view}, times_x<T>(handed.view, task_.c.columns));
+  } else {
+    in = post_.swap(task_.to, task_.to < 0 ? Figures{} : figures_of({task_.c, c}, c_times_x),
+                    task_.from, count);
   }
-  const Figures in = post_.swap(task_.to, out, task_.from,
-                                std::ssize(sample_rows_) * across + std::ssize(expected_));
   if (task_.from < 0) return;
   auto next = in.begin();
   for (SampleSums& sums : sample_sums_) {
@@ -216,72 +239,115 @@ void Verifier::hand_over(ConstView c, const Figures& c_times_x) {
 
 template <class T>
 void Verifier::absorb(const Pass& pass, ConstView a, ConstView b, const Figures& b_times_x) {
-  // The owner of a strip of A works out A·(B·x) on those rows for every rank of its row group.
-  const Index members = std::ssize(row_group_);
-  std::vector<Figures> by_column_group(members, Figures(2 * a.rows));
-  for (const Range chunk : pieces_of(task_.depth.size(), chunk_depth_)) {
-    absorb_chunk<T>(chunk.shifted(task_.depth.begin), a, b, b_times_x, by_column_group);
+  const auto [rows, columns] = task_.c;
+  const double k = real(task_.depth.size());
+  const Index others = std::ssize(row_group_) - 1;
+  const bool thin_a =
+      others > 0 &&
+      is_thin<T>(real(rows.size()) * k,
+                 real(tree_height(row_group_) * std::ssize(sample_rows_) + 2 * others) * k +
+                     real(2 * rows.size()));
+  const bool thin_b = is_thin<T>(
+      real(columns.size()), real(tree_height(column_group_) * (std::ssize(sample_columns_) + 2)));
+
+  // The owner of a strip of A works out A·(B·x) on those rows for every rank that shares it.
+  const std::vector<int> sharing = thin_a ? std::vector{rank_} : row_group_;
+  const Index members = std::ssize(sharing);
+  std::vector<Figures> by_column_group(members, Figures(2 * (thin_a ? rows.size() : a.rows)));
+  std::vector<T> entries;
+  for (const Range piece : pieces_of(task_.depth.size(), chunk_depth_)) {
+    const Range chunk = piece.shifted(task_.depth.begin);
+    Figures of_b;
+    if (thin_b) {
+      const ConstPatch whole =
+          gathered(column_group_, pass, &Task::b, b, {chunk, columns}, entries);
+      of_b = figures_of_b<T>(chunk, whole, times_x<T>(whole.view, columns));
+    } else {
+      of_b = figures_of_b<T>(chunk, {task_.b, b}, b_times_x);
+      post_.add_up(column_group_, of_b);
+    }
+    absorb_chunk<T>(chunk,
+                    thin_a ? gathered(row_group_, pass, &Task::a, a, {rows, chunk}, entries)
+                           : ConstPatch{task_.a, a},
+                    of_b, sharing, by_column_group);
   }
   depth_ += task_.depth.size();
 
-  const Index place = std::ranges::find(row_group_, rank_) - row_group_.begin();
+  const Index place = std::ranges::find(sharing, rank_) - sharing.begin();
   for (Index shift = 0; shift < members; ++shift) {
     const Index to = (place + shift) % members;
-    const int from = row_group_[(place + members - shift) % members];
-    const Range rows = plan_.task(from, pass).a.rows.shifted(-task_.c.rows.begin);
+    const int from = sharing[(place + members - shift) % members];
+    const Range theirs = (thin_a ? rows : plan_.task(from, pass).a.rows).shifted(-rows.begin);
     const Figures sums =
         shift == 0 ? by_column_group[to]
-                   : post_.swap(row_group_[to], by_column_group[to], from, 2 * rows.size());
-    for (Index i = 0; i < 2 * rows.size(); ++i) expected_[2 * rows.begin + i] += sums[i];
+                   : post_.swap(sharing[to], by_column_group[to], from, 2 * theirs.size());
+    for (Index i = 0; i < 2 * theirs.size(); ++i) expected_[2 * theirs.begin + i] += sums[i];
   }
 }
 
 template <class T>
-void Verifier::absorb_chunk(Range chunk, ConstView a, ConstView b, const Figures& b_times_x,
+ConstPatch Verifier::gathered(const std::vector<int>& group, const Pass& pass, Box Task::*operand,
+                              ConstView own, const Box& box, std::vector<T>& entries) {
+  entries.resize(box.rows.size() * box.columns.size());
+  const Patch whole = patch_of(entries, box, precision_);
+  if (const Box part = overlap(task_.*operand, box); !part.empty())
+    copy(ConstPatch{task_.*operand, own}.at(part), whole.at(part));
+  std::vector<Box> boxes;
+  boxes.reserve(group.size());
+  for (const int member : group) boxes.push_back(overlap(plan_.task(member, pass).*operand, box));
+  post_.pass_round(group, boxes, whole);
+  return {box, whole.view};
+}
+
+template <class T>
+Verifier::Figures Verifier::figures_of_b(Range chunk, const ConstPatch& b,
+                                         const Figures& b_times_x) const {
+  const Index across = std::ssize(sample_columns_);
+  Figures of_b(chunk.size() * (across + 2));
+  const Range own = overlap(b.box.rows, chunk);
+  for (Index p = own.begin; p < own.end; ++p) {
+    double* out = &of_b[(p - chunk.begin) * (across + 2)];
+    for (Index j = 0; j < across; ++j) {
+      if (!b.box.columns.contains(sample_columns_[j])) continue;
+      out[j] = rounded(precision_, entry_of<T>(b, p, sample_columns_[j]));
+    }
+    std::copy_n(&b_times_x[2 * (p - b.box.rows.begin)], 2, out + across);
+  }
+  return of_b;
+}
+
+template <class T>
+void Verifier::absorb_chunk(Range chunk, const ConstPatch& a, const Figures& of_b,
+                            const std::vector<int>& sharing,
                             std::vector<Figures>& by_column_group) {
-  // The column group puts together, for each row of B, its sampled entries, B·x and |B|·|x|.
+  // The ranks put together the sampled rows of A, and share every member's B·x and |B|·|x|.
   const Index steps = chunk.size();
   const Index across = std::ssize(sample_columns_);
   const Index width = across + 2;
-  Figures of_b(steps * width);
-  const Range own = overlap(task_.b.rows, chunk);
-  for (Index p = own.begin; p < own.end; ++p) {
-    double* out = &of_b[(p - chunk.begin) * width];
-    for (Index j = 0; j < across; ++j) {
-      if (!task_.b.columns.contains(sample_columns_[j])) continue;
-      out[j] = rounded(precision_, entry_of<T>({task_.b, b}, p, sample_columns_[j]));
-    }
-    std::copy_n(&b_times_x[2 * (p - task_.b.rows.begin)], 2, out + across);
-  }
-  post_.add_up(column_group_, of_b);
-
-  // The row group puts together the sampled rows of A, and shares every member's B·x and |B|·|x|.
   const Index down = std::ssize(sample_rows_);
-  const Index members = std::ssize(row_group_);
+  const Index members = std::ssize(sharing);
   Figures of_a(down * steps);
-  const ConstView strip = a.column_block(chunk.shifted(-task_.depth.begin));
+  const ConstView strip = a.at({a.box.rows, chunk});
   for (Index i = 0; i < down; ++i) {
-    if (!task_.a.rows.contains(sample_rows_[i])) continue;
-    in_rounded_pieces(precision_, strip.row<T>(sample_rows_[i] - task_.a.rows.begin), steps,
+    if (!a.box.rows.contains(sample_rows_[i])) continue;
+    in_rounded_pieces(precision_, strip.row<T>(sample_rows_[i] - a.box.rows.begin), steps,
                       [&](Range piece, const T* entries) {
                         std::copy_n(entries, piece.size(), &of_a[i * steps + piece.begin]);
                       });
   }
-  post_.add_up(row_group_, of_a);
-  const Index place = std::ranges::find(row_group_, rank_) - row_group_.begin();
-  std::vector<Figures> y(members);
-  y[place].resize(2 * steps);
+  post_.add_up(sharing, of_a);
+  Figures y(members * 2 * steps);
+  double* own = &y[(std::ranges::find(sharing, rank_) - sharing.begin()) * 2 * steps];
   // Added to |B|·|x|, this makes the relative bound cover what B·x loses to underflow.
   const double floor = real(task_.c.columns.size()) * std::numeric_limits<double>::min();
   for (Index p = 0; p < steps; ++p) {
-    y[place][p] = of_b[p * width + across];
-    y[place][steps + p] = of_b[p * width + across + 1] + floor;
+    own[p] = of_b[p * width + across];
+    own[steps + p] = of_b[p * width + across + 1] + floor;
   }
-  for (Index shift = 1; shift < members; ++shift) {
-    const Index from = (place + members - shift) % members;
-    y[from] =
-        post_.swap(row_group_[(place + shift) % members], y[place], row_group_[from], 2 * steps);
-  }
+  std::vector<Box> by_member(members);
+  for (Index i = 0; i < members; ++i) by_member[i] = {{i, i + 1}, {0, 2 * steps}};
+  post_.pass_round(sharing, by_member,
+                   patch_of(y, {{0, members}, {0, 2 * steps}}, Precision::fp64));
 
 #pragma omp parallel if (task_.c.rows.size() * steps > parallel_entries)
   {
@@ -290,8 +356,8 @@ void Verifier::absorb_chunk(Range chunk, ConstView a, ConstView b, const Figures
     for (Index i = 0; i < strip.rows; ++i) {
       for (Index member = 0; member < members; ++member) {
         double* sums = &by_column_group[member][2 * i];
-        add_rounded_dot(precision_, strip.row<T>(i), y[member].data(), &y[member][steps], steps,
-                        sums[0], sums[1]);
+        add_rounded_dot(precision_, strip.row<T>(i), &y[2 * member * steps],
+                        &y[(2 * member + 1) * steps], steps, sums[0], sums[1]);
       }
     }
 #pragma omp for

@@ -36,6 +36,9 @@ struct VerifierTally {
 ///
 /// Both take the operands as the precision rounds them. Both start from the C that the rank was
 /// handed by the depth group before it, so that it answers for its own steps of k alone.
+///
+/// Ranks exchange figures about their operands. A block so thin that its figures could outweigh it
+/// is sent itself, so the checks never move more than the multiply did.
 class Verifier {
  public:
   Verifier(const Wire& wire, const Plan& plan, std::uint64_t seed, Summation summation);
@@ -63,9 +66,17 @@ class Verifier {
   /// Extends the expected values by this pass's steps of k.
   template <class T>
   void absorb(const Pass& pass, ConstView a, ConstView b, const Figures& b_times_x);
+  /// Collective over `group`. Puts `box` of their operand together in `entries`.
   template <class T>
-  void absorb_chunk(Range chunk, ConstView a, ConstView b, const Figures& b_times_x,
-                    std::vector<Figures>& by_column_group);
+  ConstPatch gathered(const std::vector<int>& group, const Pass& pass, Box Task::*operand,
+                      ConstView own, const Box& box, std::vector<T>& entries);
+  /// For each row of the chunk, what `b` holds of its sampled entries, of B·x and of |B|·|x|.
+  template <class T>
+  Figures figures_of_b(Range chunk, const ConstPatch& b, const Figures& b_times_x) const;
+  /// `sharing` are the ranks whose strips of A make up this rank's rows.
+  template <class T>
+  void absorb_chunk(Range chunk, const ConstPatch& a, const Figures& of_b,
+                    const std::vector<int>& sharing, std::vector<Figures>& by_column_group);
   template <class T>
   void check_samples(ConstView c);
   template <class T>

@@ -62,3 +62,13 @@ def test_verification_adds_little(network, grid):
         traffic(network, (1024, 1024, 1024), "--grid", grid, "--verify", mode)
         for mode in ("off", "fast"))]
     assert most[0] < most[1] < 1.15 * most[0]
+
+
+@pytest.mark.parametrize("shape, grid, precision", [
+    ((64, 2, 200_000), "4x1", "fp32"), ((3, 64, 100_000), "1x4", "fp64"),
+    ((400_000, 8, 1), "1x4", "fp32"), ((400_000, 1, 8), "1x1x4", "fp32")])
+def test_verification_at_most_doubles_the_traffic_of_a_thin_grid(network, shape, grid, precision):
+    plain, verified = (max(received + sent) for _, received, sent in (
+        traffic(network, shape, "--grid", grid, "--precision", precision, "--verify", mode)
+        for mode in ("off", "fast")))
+    assert 10 * FIXED_BYTES < plain < verified < 2 * plain + FIXED_BYTES
