@@ -13,14 +13,11 @@ std::string ranks_table(const Forecast& forecast) {
   std::vector<Row> rows{{"rank", "rows", "columns", "depth", "host memory", "GPU memory",
                          "from network", "upload", "download", "compute"}};
   const auto bytes = [](auto count) { return count > 0 ? bytes_text(count) : ""; };
-  const auto part = [](Index own, Index all) {
-    return own > 0 && own < all ? std::to_string(own) : "";
-  };
   Index first = 0;
   for (const RankForecast& rank : forecast.ranks) {
     append_rank(rows, first, rank.rank,
-                {std::to_string(rank.block.rows), part(rank.block.columns, forecast.n),
-                 part(rank.block.depth, forecast.k), bytes(rank.host_bytes),
+                {std::to_string(rank.block.rows), part_text(rank.block.columns, forecast.n),
+                 part_text(rank.block.depth, forecast.k), bytes(rank.host_bytes),
                  bytes(rank.device_bytes), bytes(rank.network_bytes), bytes(rank.upload_bytes),
                  bytes(rank.download_bytes), seconds_text(rank.compute_seconds)});
     if (rows.size() <= 1 + most_kinds_of_rank) continue;

@@ -43,11 +43,8 @@ std::string shares_text(const Run& run) {
   rows.front().emplace_back(run.emulated ? "computing at (emulated)" : "computing at");
   for (const Share& share : shares_to_show(run)) {
     const Block& block = share.block;
-    const auto part = [](Index own, Index all) {
-      return own > 0 && own < all ? std::to_string(own) : "";
-    };
     Row& row = rows.emplace_back(Row{std::to_string(share.rank), std::to_string(block.rows),
-                                     part(block.columns, run.n), part(block.depth, run.k),
+                                     part_text(block.columns, run.n), part_text(block.depth, run.k),
                                      block.rows > 0 ? kernel_text(share) : "idle"});
     for (const std::string& phase : phases) {
       const double seconds = phase_seconds(run, phase, share.rank);
