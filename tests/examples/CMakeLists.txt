@@ -9,12 +9,9 @@ target_compile_options(mini PRIVATE -Xcompiler=${OpenMP_CXX_FLAGS},-Wall,-Wextra
 
 set(programs MINI=$<TARGET_FILE:mini> ROWGEMM=$<TARGET_FILE:rowgemm>
     ROWGEMM_MPIRUN=${MPIEXEC_EXECUTABLE})
-foreach(name mini mini_gpu)
-  add_test(NAME example_${name} COMMAND ${ROWGEMM_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
-           ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
-  set_tests_properties(example_${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "${mpi_environment};${programs};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli")
-endforeach()
+add_test(NAME example_mini COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_mini.py)
+add_gpu_test(example_mini_gpu ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_mini_gpu.py)
+set_tests_properties(example_mini example_mini_gpu PROPERTIES TIMEOUT 900 ENVIRONMENT
+  "${mpi_environment};${programs};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/cli")
 set_tests_properties(example_mini PROPERTIES ENVIRONMENT_MODIFICATION
   PATH=path_list_prepend:${CUDAToolkit_BIN_DIR})
-set_tests_properties(example_mini_gpu PROPERTIES LABELS gpu SKIP_RETURN_CODE ${skipped})

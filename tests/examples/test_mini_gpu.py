@@ -1,21 +1,13 @@
 """examples/mini.cu on a GPU rank, alone and beside CPU ranks."""
 
-import os
-
 import pytest
 from mini import assert_matches_the_program
 from program import run_json
 
-SKIPPED = 77
-
 
 @pytest.fixture(autouse=True)
 def with_one_gpu(monkeypatch):
-    gpus = run_json("devices")["gpus"]
-    if not gpus:
-        assert os.environ.get("ROWGEMM_NEED_GPU") != "1", "ROWGEMM_NEED_GPU=1, but there is no GPU"
-        pytest.exit("there is no GPU", SKIPPED)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpus[0]["uuid"])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", run_json("devices")["gpus"][0]["uuid"])
 
 
 # In the last case the GPU's rank has no rows.
