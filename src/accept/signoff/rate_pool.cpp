@@ -56,7 +56,7 @@ RatesByHost worst_of(const std::vector<Rate>& rates, const Evidence& merged) {
   RatesByHost worst;
   for (const Rate& rate : rates) {
     // A floor holds only for the adapters that the class names, and not for a management port.
-    if (!device.adapter.empty() && rate.floor == 0) continue;
+    if (!merged.devices[rate.device].adapter.empty() && rate.floor == 0) continue;
     Rate& kept =
         worst.try_emplace({merged.devices[rate.device].host, rate.quantity}, rate).first->second;
     if (merged.quantity(rate.quantity).worse(rate.value, kept.value)) kept = rate;
