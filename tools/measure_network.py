@@ -43,18 +43,25 @@ def forecasts() -> None:
              (16, 1, 25, "1024×2048×1024", "2x8"), (16, 1, 25, "512×512×32768", "1x1x16"),
              (12, 1, 100, "3000×2000×2000", "4x3"), (8, 1, 50, "1024×1024×4096", "2x2x2"),
              (7, 1, 100, "1500×4000×1500", "1x7"), (6, 1, 200, "3072×2048×2048", "3x2"),
-             (4, 4, 100, "2048×2048×2048", "4x4"), (4, 1, 50, "1024×1024×8192", "1x1x4")]
+             (4, 4, 100, "2048×2048×2048", "4x4"), (4, 1, 50, "1024×1024×8192", "1x1x4"),
+             # The model was settled before these ten were run.
+             (9, 1, 40, "1536×1536×1536", "3x3"), (10, 1, 60, "2500×1000×2000", "5x2"),
+             (5, 1, 30, "4000×1000×1000", "5x1"), (12, 1, 40, "768×768×6000", "2x2x3"),
+             (8, 1, 20, "700×700×10000", "1x1x8"), (6, 1, 30, "1200×600×4000", "2x1x3"),
+             (8, 1, 80, "900×1800×3000", "1x4x2"), (3, 2, 25, "1000×1000×6000", "1x1x6"),
+             (8, 2, 75, "2400×2400×1600", "4x4"), (15, 1, 150, "1800×3000×3000", "3x5")]
     gflops = bench("--size 2048 --backend openmp")["gflops"]
     heading("nodes × ranks", "Mbit/s", "m×n×k", "grid", "measured", "forecast", "ratio")
     for nodes, per_node, megabits, shape, grid in cases:
-        with slow_network(nodes, megabits) as made:
-            seconds = on_network(made, shape, f"--grid {grid}", per_node)[0]["seconds"]
+        rate = f"--network-rate {PAYLOAD_MBS * megabits / 1e5}GB/s"
+        # The burst is 5 ms of the wire. A longer one would let a small tile of C cross in no time.
+        with slow_network(nodes, megabits, burst_kib=megabits * 5 // 8) as made:
+            seconds = on_network(made, shape, f"--grid {grid} {rate}", per_node)[0]["seconds"]
         ranks = nodes * per_node
         predicted = rowgemm(
             "plan -m {} -n {} -k {} ".format(*shape.split("×"))
             + f"--grid {grid} --ranks {ranks} --ranks-per-node {per_node} --backend openmp "
-            f"--device-rate {gflops / max(ranks, CORES)}GFLOP/s "
-            f"--network-rate {PAYLOAD_MBS * megabits / 1e5}GB/s")["seconds"]
+            f"--device-rate {gflops / max(ranks, CORES)}GFLOP/s {rate}")["seconds"]
         row(f"{nodes} × {per_node}", megabits, shape, grid, f"{seconds:.2f}", f"{predicted:.2f}",
             f"{predicted / seconds:.2f}")
 
@@ -62,11 +69,13 @@ def forecasts() -> None:
 def replay() -> None:
     """The schedule of messages on a simulated fat tree, with eight H100s on each node."""
     heading("ranks", "m×n×k", "GB/s", "grid", "simulated", "forecast", "ratio")
-    for ranks, shape, network_gbs in [
-            (64, "200000×200000×200000", 400), (64, "200000×200000×50000", 25),
-            (512, "400000×400000×24576", 400), (512, "400000×400000×24576", 25)]:
-        grid, simulated, predicted = output_of(
-            ["peer_replay", *shape.split("×"), str(ranks), "8", "54", str(network_gbs)]).split()
+    for ranks, shape, network_gbs, *named in [
+            (64, "200000×200000×200000", 400), (64, "200000×200000×200000", 25),
+            (512, "400000×400000×24576", 400), (512, "400000×400000×24576", 25),
+            (128, "150000×300000×40000", 50), (256, "160000×160000×20000", 12.5),
+            (64, "16384×16384×4000000", 400, "1x1x64"), (64, "32768×32768×1000000", 25, "4x4x4")]:
+        grid, simulated, predicted = output_of(["peer_replay", *map(str, [
+            *shape.split("×"), ranks, 8, 54, network_gbs, *named])]).split()
         row(ranks, shape, network_gbs, grid, simulated, predicted,
             f"{float(predicted) / float(simulated):.3f}")
 

@@ -63,8 +63,11 @@ class Network:
 
 
 @contextmanager
-def slow_network(count: int, megabits: float) -> Iterator[Network]:
-    """Makes `count` nodes, each of which can receive and send `megabits` a second."""
+def slow_network(count: int, megabits: float, burst_kib: int = 128) -> Iterator[Network]:
+    """Makes `count` nodes, each of which can receive and send `megabits` a second.
+
+    Unlike a wire, a port that has been idle lets `burst_kib` pass at once. Less takes more CPU.
+    """
     prefix = f"rowgemm{os.getpid()}"
     with ExitStack() as made:
         switch = made.enter_context(_namespace(f"{prefix}-switch"))
@@ -80,8 +83,8 @@ def slow_network(count: int, megabits: float) -> Iterator[Network]:
             _ip("-n", switch, "link", "set", socket, "master", "bridge0", "up")
             for space, device in (node, "port"), (switch, socket):
                 subprocess.run(["tc", "-n", space, "qdisc", "add", "dev", device, "root", "tbf",
-                                "rate", f"{megabits}mbit", "burst", "128k", "limit", "512k"],
-                               check=True)
+                                "rate", f"{megabits}mbit", "burst", f"{burst_kib}k",
+                                "limit", "512k"], check=True)
             nodes.append(node)
         # mpirun starts its daemons through this, as it would through ssh.
         shell = Path(made.enter_context(tempfile.TemporaryDirectory()), "shell")

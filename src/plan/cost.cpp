@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/device_layout.hpp"
+#include "plan/schedule.hpp"
 
 namespace rowgemm {
 namespace {
@@ -64,8 +65,13 @@ Cost cost_of(const Plan& plan, int rank, Index seat, Index device_bytes, const R
         intake_of(node.size(), grid.column_groups_in(node), grid.rows, tiling.column_tiles > 1);
     const double pieces = real(overlap(node, {layer, first + layer}).size());
     cost.network_bytes = a * of_a.share + b * of_b.share + c * pieces;
+    // A and B come from different neighbours. Once nodes are out of step, a parcel of one operand
+    // finds the receiver's port busy with the other, for that one's share of the time. Nodes start
+    // in step and drift apart, so half of that wait is counted.
+    const double of_both = a * of_a.time + b * of_b.time;
+    const double clashing = of_both > 0 ? a * of_a.time * b * of_b.time / of_both : 0;
     // Two panels are on their way at a time.
-    panel_seconds = std::max((a * of_a.time + b * of_b.time) / network,
+    panel_seconds = std::max((of_both + clashing / 2) / network,
                              panels * std::max(of_a.hops, of_b.hops) * hop_seconds / 2);
     piece_seconds = c * pieces / network;
   }
@@ -95,13 +101,19 @@ Cost cost_of(const Plan& plan, int rank, Index seat, Index device_bytes, const R
     ending = std::max(c / tiles / link / 16, c / tiles / link - tail);
   }
   const double fed = std::max(network_seconds, link_seconds);
-  const double busy = std::max(cost.compute_seconds + passes * head, fed + passes * tail);
+  // The first tile of C arrives during the wait below.
+  const double feeding_seconds =
+      std::max(network_seconds - piece_seconds * passes / tiles, link_seconds);
+  const double busy =
+      std::max(cost.compute_seconds + passes * head, feeding_seconds + passes * tail);
   if (fed > cost.compute_seconds) cost.limit = fed == link_seconds ? "host link" : "network";
 
   // The last depth group waits until the first tile has been through all the others.
   const double hand_overs = real(plan.busy_groups().depth - 1);
   const double crossings = std::min(hand_overs, real((grid.size() - 1) / rates.ranks_per_node));
-  const double in_a_group = std::max({cost.compute_seconds, panel_seconds, link_seconds}) / tiles +
+  // A group that waits fills its rings meanwhile.
+  const double still_to_come = panel_seconds * (1 - tiles * ring_slots / panels);
+  const double in_a_group = std::max({cost.compute_seconds, still_to_come, link_seconds}) / tiles +
                             (device_bytes > 0 ? 2 * c / tiles / link : 0) + hop_seconds;
   const double between_nodes = c / tiles * real(std::min(layer, rates.ranks_per_node)) / network;
   const double wait = passes * (hand_overs * in_a_group + crossings * between_nodes);

@@ -178,5 +178,15 @@ TEST(Forecast, ShowsThePriceOfOneChainThroughTheDepthGroups) {
   EXPECT_NEAR(predicted.scaling.front().efficiency, 4.0 / (4 + 4 - 1), 0.001);
 }
 
+TEST(Forecast, CountsEachCrossingOfATileOnce) {
+  // With arithmetic for free, T tiles cross D - 1 wires in the time of T + D - 2 crossings.
+  PlanRequest request = cluster({512, 512, 32768}, 16, 1, 1e-5);
+  request.rates.device_gflops = 1e6;
+  request.grid = {1, 1, 16};
+  const Forecast predicted = forecast(request);
+  const double crossing = 512 * 512 * 8 / 1e4 / real(predicted.tiles);
+  EXPECT_NEAR(predicted.seconds / crossing, real(predicted.tiles + 16 - 2), 0.01);
+}
+
 }  // namespace
 }  // namespace rowgemm

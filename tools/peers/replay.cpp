@@ -1,5 +1,6 @@
-// peer_replay M N K RANKS RANKS_PER_NODE TFLOP/S NETWORK_GB/S: plays the multiply's real schedule
-// of messages on a simulated fat tree in SimGrid. Prints "GRID SIMULATED_SECONDS FORECAST_SECONDS".
+// peer_replay M N K RANKS RANKS_PER_NODE TFLOP/S NETWORK_GB/S [GRID]: plays the multiply's real
+// schedule of messages on a simulated fat tree in SimGrid. Prints "GRID SIMULATED_SECONDS
+// FORECAST_SECONDS".
 //
 // The plan, the panels, the parcels and the slabs are the program's own. The rules of the rings and
 // of the GPU's pipeline are written again here, with sleeps in place of work.
@@ -95,6 +96,13 @@ struct Stream {
   Signal moved = {};
 };
 
+/// One rank's tiles of C.
+struct Tiles {
+  Index arrived = 0;               ///< from the depth group before
+  std::vector<double> downloaded;  ///< when each is back in host memory
+  Signal changed;
+};
+
 class Replay {
  public:
   Replay(const Plan& plan, const Rates& rates, const std::vector<s4u::Host*>& hosts)
@@ -108,6 +116,12 @@ class Replay {
           s4u::Actor::create("slot", host, [=, this] { convey(rank, operand, slot); });
         }
       }
+      tiles_.emplace_back();
+      const Task task = plan.task(rank, {});
+      if (task.from >= 0)
+        s4u::Actor::create("in", host, [=, this] { take_tiles(rank, task.from); });
+      if (task.to >= 0)
+        s4u::Actor::create("out", host, [=, this] { hand_on_tiles(rank, task.to); });
       s4u::Actor::create("gpu", host, [=, this] { multiply(rank); });
     }
   }
@@ -138,6 +152,43 @@ class Replay {
     return connections_[{from, to}];
   }
 
+  void handle(int rank, const Box& box) {
+    const std::unique_lock lock(*cores_[rank]);
+    s4u::this_actor::sleep_for(8 * real(box.rows.size() * box.columns.size()) / handling_gbs / 1e9);
+  }
+
+  static s4u::Mailbox* tile_mailbox(int rank) {
+    return s4u::Mailbox::by_name(formatted("C {}", rank));
+  }
+
+  void take_tiles(int rank, int from) {
+    for (Tiles& own = tiles_[rank]; own.arrived < plan_.tiling.tiles();
+         ++own.arrived, own.changed.notify()) {
+      const std::vector<Parcel> parcels =
+          parcels_between(from, -1, schedule(rank).tile(own.arrived), plan_.precision);
+      Connection* payload = nullptr;
+      std::vector<s4u::CommPtr> arrivals(parcels.size());
+      for (s4u::CommPtr& arrival : arrivals) arrival = tile_mailbox(rank)->get_async(&payload);
+      for (std::size_t i = 0; i < parcels.size(); ++i) {
+        arrivals[i]->wait();
+        handle(rank, parcels[i].box);
+      }
+    }
+  }
+
+  void hand_on_tiles(int rank, int to) {
+    Tiles& own = tiles_[rank];
+    for (Index tile = 0; tile < plan_.tiling.tiles(); ++tile) {
+      own.changed.wait_until([&] { return std::ssize(own.downloaded) > tile; });
+      s4u::this_actor::sleep_until(own.downloaded[tile]);
+      for (const Parcel& parcel :
+           parcels_between(-1, to, schedule(rank).tile(tile), plan_.precision)) {
+        handle(rank, parcel.box);
+        connection(rank, to).send(tile_mailbox(to), message_bytes(parcel, plan_.precision));
+      }
+    }
+  }
+
   void convey(int rank, int operand, Index slot) {
     Stream& stream = streams_.at({rank, operand});
     Ring& ring = *stream.ring;
@@ -166,11 +217,7 @@ class Replay {
         }
         if (i == parcels.size()) break;
         if (arrivals[i]) arrivals[i]->wait();
-        const Box& box = parcels[i].box;
-        cores_[rank]->lock();
-        s4u::this_actor::sleep_for(8 * real(box.rows.size() * box.columns.size()) / handling_gbs /
-                                   1e9);
-        cores_[rank]->unlock();
+        handle(rank, parcels[i].box);
         if (parcels[i].to < 0) continue;
         const int to = parcels[i].to;
         tickets[to] = connection(rank, to).send(mailbox(rank, to),
@@ -190,6 +237,8 @@ class Replay {
       }
     }
     const Schedule panels = schedule(rank);
+    const Task task = plan_.task(rank, {});
+    Tiles& own = tiles_[rank];
     const Shape tile = plan_.largest_tile(rank);
     const double link = rates_.link_gbs * 1e9;
     const Index deepest =
@@ -200,21 +249,31 @@ class Replay {
       const Panel panel = panels[index];
       for (Ring* ring : rings)
         ring->changed.wait_until([&] { return ring->filled[index] == ring->members; });
-      if (panel.depth.begin == 0) slabs = cut_slabs(tile.k, deepest, index == 0);
       const Index m = panel.c.rows.size();
       const Index n = panel.c.columns.size();
+      const double tile_seconds = 8 * real(m * n) / link;
+      if (panel.depth.begin == task.depth.begin) {
+        slabs = cut_slabs(task.depth.size(), deepest, index == 0);
+        // The GPU holds two tiles.
+        if (panel.tile >= 2) s4u::this_actor::sleep_until(own.downloaded[panel.tile - 2]);
+        if (task.from >= 0) {
+          own.changed.wait_until([&] { return own.arrived > panel.tile; });
+          s4u::this_actor::sleep_for(tile_seconds);
+        }
+      }
       for (const Range slab : slabs) {
-        const Range part = overlap(slab, panel.depth);
+        const Range part = overlap(slab, panel.depth.shifted(-task.depth.begin));
         if (part.empty()) continue;
         if (part.begin == slab.begin) s4u::this_actor::sleep_until(ends[ends.size() - slab_slots]);
         s4u::this_actor::sleep_for(8 * real((m + n) * part.size()) / link);
         if (part.end < slab.end) continue;
         const double start = std::max(ends.back(), s4u::Engine::get_clock());
         ends.push_back(start + Shape{m, n, slab.size()}.flops() / rates_.device_gflops / 1e9);
+        if (slab.end < task.depth.size()) continue;
         // The last slab's sixteen strips are downloaded as they are done.
-        const double download = 8 * real(m * n) / link;
-        if (slab.end == tile.k)
-          end_ = std::max({end_, start + download, ends.back() + download / 16});
+        own.downloaded.push_back(std::max(start + tile_seconds, ends.back() + tile_seconds / 16));
+        end_ = std::max(end_, own.downloaded.back());
+        own.changed.notify();
       }
       for (Ring* ring : rings) {
         ++ring->read[index];
@@ -228,6 +287,7 @@ class Replay {
   std::map<std::tuple<int, int, Index>, Ring> rings_;
   std::map<std::pair<int, int>, Stream> streams_;
   std::map<std::pair<int, int>, Connection> connections_;
+  std::deque<Tiles> tiles_;
   std::vector<s4u::MutexPtr> cores_;  ///< a rank handles one parcel at a time
   double end_ = 0;
 };
@@ -242,6 +302,7 @@ void load_fat_tree(const s4u::Engine& engine, Index nodes, double network_gbs) {
   std::ofstream(path) << formatted(
       "<?xml version='1.0'?>\n<!DOCTYPE platform SYSTEM 'https://simgrid.org/simgrid.dtd'>\n"
       "<platform version='4.1'><cluster id='tree' prefix='n' suffix='' radical='0-{}' speed='1f' "
+      "loopback_bw='100TBps' loopback_lat='1us' "
       "bw='{}GBps' lat='1us' topology='FAT_TREE' topo_parameters='2;{},{};1,{};1,1'/></platform>\n",
       leaf * leaves - 1, network_gbs, leaf, leaves, leaf);
   engine.load_platform(path);
@@ -259,10 +320,9 @@ void replay(const std::vector<std::string>& words) {
     request.ranks.push_back(
         {1, 1024 * gib, device_memory, static_cast<int>(rank / request.rates.ranks_per_node)});
   }
+  if (words.size() > 7) request.grid = parse_grid(words[7]);
   const Plan plan = make_plan(request);
-  if (plan.grid.depth > 1 || plan.passes() > 1) {
-    throw Error(Verdict::invalid, "depth groups and passes are not replayed");
-  }
+  if (plan.passes() > 1) throw Error(Verdict::invalid, "passes are not replayed");
 
   const s4u::Engine engine("replay");
   xbt_log_control_set("root.threshold:warning");
@@ -287,9 +347,10 @@ void replay(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc != 8) {
-      throw rowgemm::Error(rowgemm::Verdict::invalid,
-                           "usage: peer_replay M N K RANKS RANKS_PER_NODE TFLOP/S NETWORK_GB/S");
+    if (argc != 8 && argc != 9) {
+      throw rowgemm::Error(
+          rowgemm::Verdict::invalid,
+          "usage: peer_replay M N K RANKS RANKS_PER_NODE TFLOP/S NETWORK_GB/S [GRID]");
     }
     rowgemm::replay({argv + 1, argv + argc});
     return 0;
