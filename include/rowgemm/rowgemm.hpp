@@ -1,13 +1,18 @@
 #pragma once
 
-// C (m×n) = A (m×k) · B (k×n), on blocks of rows that the caller owns. See docs/library.md.
+// Products of matrices that the caller owns, spread over its ranks. See docs/library.md.
 
 #include <mpi.h>
 
+#include <complex>
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
+
+#include "rowgemm.h"
 
 #pragma GCC visibility push(default)
 
@@ -47,7 +52,7 @@ struct Summary {
   std::vector<std::string> notes;  ///< advice, such as how to use idle GPUs or cores
 };
 
-/// What `multiply` throws, alike on every rank.
+/// What `multiply` and a `Context` throw, alike on every rank.
 class Failure : public std::runtime_error {
  public:
   /// The values are the program's exit codes.
@@ -76,6 +81,94 @@ Summary multiply(MPI_Comm communicator, RowBlock<const double> a, RowBlock<const
                  RowBlock<double> c, const Settings& settings = {});
 Summary multiply(MPI_Comm communicator, RowBlock<const float> a, RowBlock<const float> b,
                  RowBlock<float> c, const Settings& settings = {});
+
+/// What is done to an operand of the general product.
+enum class Op {
+  as_is = ROWGEMM_AS_IS,
+  transpose = ROWGEMM_TRANSPOSE,
+  conjugate = ROWGEMM_CONJUGATE,
+  conjugate_transpose = ROWGEMM_CONJUGATE_TRANSPOSE,
+};
+
+/// A distributed matrix of float, double or std::complex of either. rowgemm.h describes its fields.
+template <class T>
+struct DistributedMatrix : rowgemm_matrix {
+  using Entry = std::remove_const_t<T>;
+  static constexpr int entry_type =
+      std::is_same_v<Entry, double>                 ? ROWGEMM_FP64
+      : std::is_same_v<Entry, float>                ? ROWGEMM_FP32
+      : std::is_same_v<Entry, std::complex<double>> ? ROWGEMM_COMPLEX_FP64
+      : std::is_same_v<Entry, std::complex<float>>  ? ROWGEMM_COMPLEX_FP32
+                                                    : 0;
+  static_assert(entry_type != 0, "entries are float, double, or std::complex of either");
+
+  /// So many rows and columns of the whole matrix, from this entry on.
+  DistributedMatrix submatrix(std::int64_t first_row, std::int64_t first_column,
+                              std::int64_t row_count, std::int64_t column_count) const {
+    DistributedMatrix part = *this;
+    part.rows.offset = first_row;
+    part.rows.count = row_count;
+    part.columns.offset = first_column;
+    part.columns.count = column_count;
+    return part;
+  }
+};
+
+/// This rank's `rows` of a row-major matrix whose blocks are stacked in the order of the ranks.
+template <class T>
+DistributedMatrix<T> row_blocks(T* data, std::int64_t rows, std::int64_t columns) {
+  return {rowgemm_row_blocks(DistributedMatrix<T>::entry_type, data, rows, columns)};
+}
+
+/// A column-major matrix of `rows` and `columns` in all, dealt in square blocks to a row-major
+/// grid.
+template <class T>
+DistributedMatrix<T> block_cyclic(T* data, std::int64_t rows, std::int64_t columns,
+                                  std::int64_t block, int grid_rows, int grid_columns) {
+  return {rowgemm_block_cyclic(DistributedMatrix<T>::entry_type, data, rows, columns, block,
+                               grid_rows, grid_columns)};
+}
+
+/// Keeps communicators, the ranks' placement and workspace from one product to the next. It may be
+/// destroyed before or after MPI_Finalize.
+class Context {
+ public:
+  /// Collective.
+  explicit Context(MPI_Comm communicator, const Settings& settings = {}) {
+    const rowgemm_settings plain{settings.precision.c_str(), settings.backend.c_str(),
+                                 settings.verify.c_str(),    settings.device_memory,
+                                 settings.threads,           settings.share_gpus ? 1 : 0};
+    rowgemm_context* made = nullptr;
+    check(rowgemm_create(communicator, &plain, &made));
+    handle_.reset(made);
+  }
+
+  /// Collective. C = alpha·op(A)·op(B) + beta·C.
+  template <class A, class B, class C>
+  void gemm(Op op_a, Op op_b, typename DistributedMatrix<C>::Entry alpha,
+            const DistributedMatrix<A>& a, const DistributedMatrix<B>& b,
+            typename DistributedMatrix<C>::Entry beta, const DistributedMatrix<C>& c) {
+    static_assert(
+        std::is_same_v<std::remove_const_t<A>, C> && std::is_same_v<std::remove_const_t<B>, C>,
+        "A, B and C have one type of entry, and C's is not const");
+    check(rowgemm_gemm(handle_.get(), static_cast<int>(op_a), static_cast<int>(op_b),
+                       {std::real(alpha), std::imag(alpha)}, &a, &b,
+                       {std::real(beta), std::imag(beta)}, &c));
+  }
+
+  /// What this rank computed the latest product with.
+  std::string backend() const { return rowgemm_backend(handle_.get()); }
+  /// Advice, such as how to use idle GPUs, one line for each.
+  std::string notes() const { return rowgemm_notes(handle_.get()); }
+
+ private:
+  static void check(int status) {
+    if (status == ROWGEMM_SUCCESS) return;
+    throw Failure(static_cast<Failure::Cause>(status), rowgemm_failed_rank(), rowgemm_message());
+  }
+
+  std::unique_ptr<rowgemm_context, void (*)(rowgemm_context*)> handle_{nullptr, rowgemm_destroy};
+};
 
 }  // namespace rowgemm
 

@@ -2,15 +2,10 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
+#include "api/calls.hpp"
 
 namespace rowgemm::api {
 namespace {
-
-template <class... Values>
-[[noreturn]] void refuse(fmt::format_string<const Values&...> pattern, const Values&... values) {
-  throw Error(Verdict::invalid, formatted(pattern, values...));
-}
 
 void require_one_of(std::string_view name, const std::string& value,
                     const std::vector<std::string>& choices) {
@@ -18,14 +13,8 @@ void require_one_of(std::string_view name, const std::string& value,
     refuse("{} must be one of {}, not '{}'", name, joined(choices, ", "), value);
 }
 
-Precision checked_settings(const Settings& settings, Precision stored) {
-  require_one_of("backend", settings.backend, backend_names);
-  require_one_of("verify", settings.verify, verify_modes);
-  if (settings.threads < 0 || settings.threads > most_threads)
-    refuse("threads must be from 0 to {}, not {}", most_threads, settings.threads);
-  if (settings.device_memory < 0)
-    refuse("device_memory must be 0 or more, not {}", settings.device_memory);
-  const Precision asked = settings.precision.empty() ? stored : parse_precision(settings.precision);
+Precision precision_for(const Settings& settings, Precision stored) {
+  const Precision asked = checked_settings(settings).value_or(stored);
   if (element_bytes(asked) != element_bytes(stored)) {
     refuse("precision {} needs blocks of {}", name_of(asked),
            stored == Precision::fp64 ? "float" : "double");
@@ -48,7 +37,11 @@ void check_block(std::string_view name, ConstView block) {
 
 /// Blocks that only interleave, as different columns of one array do, do not count as overlapping.
 bool share_memory(ConstView one, ConstView other) {
-  if (other.rows == 0) return false;
+  const auto end = [](ConstView view) {
+    return view.data + (view.rows - 1) * view.stride_bytes() + view.row_bytes();
+  };
+  if (one.empty() || other.empty() || end(one) <= other.data || end(other) <= one.data)
+    return false;
   for (Index i = 0; i < one.rows; ++i) {
     const Index begin = reinterpret_cast<std::intptr_t>(one.data + i * one.stride_bytes()) -
                         reinterpret_cast<std::intptr_t>(other.data);
@@ -68,8 +61,7 @@ void check_blocks(const InPlace& blocks) {
     refuse("the block of A has {} but that of C has {}: they must have the same rows",
            counted(blocks.a.rows, "row"), blocks.c.rows);
   }
-  if (share_memory(blocks.c, blocks.a)) refuse("C overlaps A: give it memory of its own");
-  if (share_memory(blocks.c, blocks.b)) refuse("C overlaps B: give it memory of its own");
+  require_apart(blocks.c, blocks.a, blocks.b);
 }
 
 /// A matrix, as all ranks' blocks make it up.
@@ -100,16 +92,47 @@ Stack stacked(const comm::Communicator& world, std::string_view name, ConstView 
 
 }  // namespace
 
+std::optional<Precision> checked_settings(const Settings& settings) {
+  require_one_of("backend", settings.backend, backend_names);
+  require_one_of("verify", settings.verify, verify_modes);
+  if (settings.threads < 0 || settings.threads > most_threads)
+    refuse("threads must be from 0 to {}, not {}", most_threads, settings.threads);
+  if (settings.device_memory < 0)
+    refuse("device_memory must be 0 or more, not {}", settings.device_memory);
+  if (settings.precision.empty()) return {};
+  return parse_precision(settings.precision);
+}
+
+void require_same_settings(const comm::Communicator& world, std::string_view precision,
+                           std::string_view verify) {
+  require_same(world, formatted("{} {}", precision, verify),
+               "has another precision or verify than rank 0: these must be the same on all ranks");
+}
+
+PlacementOptions placement_of(const Settings& settings) {
+  PlacementOptions placement;
+  placement.backend = settings.backend;
+  placement.threads = settings.threads;
+  placement.share_gpus = settings.share_gpus;
+  placement.device_bytes = settings.device_memory;
+  placement.bind_threads = false;
+  return placement;
+}
+
+void require_apart(ConstView c, ConstView a, ConstView b) {
+  if (share_memory(c, a)) refuse("C overlaps A: give it memory of its own");
+  if (share_memory(c, b)) refuse("C overlaps B: give it memory of its own");
+}
+
 Arguments checked_arguments(const comm::Communicator& world, const InPlace& blocks,
                             const Settings& settings) {
-  Arguments arguments{blocks, {}, {}};
+  Arguments arguments{blocks, placement_of(settings), {}};
   ProductOptions& product = arguments.product;
   world.together([&] {
-    product.precision = checked_settings(settings, blocks.c.precision);
+    product.precision = precision_for(settings, blocks.c.precision);
     check_blocks(blocks);
   });
-  require_same(world, formatted("{} {}", name_of(product.precision), settings.verify),
-               "has another precision or verify than rank 0: these must be the same on all ranks");
+  require_same_settings(world, name_of(product.precision), settings.verify);
 
   const Stack a = stacked(world, "A", blocks.a);
   const Stack b = stacked(world, "B", blocks.b);
@@ -135,12 +158,6 @@ Arguments checked_arguments(const comm::Communicator& world, const InPlace& bloc
   complete(arguments.blocks.b, b.columns);
   complete(arguments.blocks.c, c.columns);
 
-  PlacementOptions& placement = arguments.placement;
-  placement.backend = settings.backend;
-  placement.threads = settings.threads;
-  placement.share_gpus = settings.share_gpus;
-  placement.device_bytes = settings.device_memory;
-  placement.bind_threads = false;
   return arguments;
 }
 

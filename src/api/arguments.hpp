@@ -13,6 +13,16 @@ struct Arguments {
   ProductOptions product;
 };
 
+/// Returns the precision that the settings name, if any.
+std::optional<Precision> checked_settings(const Settings& settings);
+/// Collective.
+void require_same_settings(const comm::Communicator& world, std::string_view precision,
+                           std::string_view verify);
+PlacementOptions placement_of(const Settings& settings);
+
+/// Refuses a C that shares memory with A or B.
+void require_apart(ConstView c, ConstView a, ConstView b);
+
 /// Collective. The precision of `blocks` is that of their C++ type.
 Arguments checked_arguments(const comm::Communicator& world, const InPlace& blocks,
                             const Settings& settings);

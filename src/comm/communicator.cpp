@@ -19,7 +19,9 @@ MPI_Comm duplicate(MPI_Comm parent) {
 
 void release(MPI_Comm* handle) {
   // This call is collective in name, but it only marks the communicator and waits for nobody.
-  MPI_Comm_free(handle);
+  // A library's context may outlive MPI, which has then freed everything itself.
+  int ended = 0;
+  if (MPI_Finalized(&ended) == MPI_SUCCESS && ended == 0) MPI_Comm_free(handle);
   delete handle;
 }
 

@@ -82,11 +82,15 @@ void BlockedMultiply::run(PackedProduct<T>& product) {
 }
 
 void BlockedMultiply::operator()(ConstView a, ConstView b, View c, bool accumulate,
-                                 const Poll& poll) {
+                                 const Poll& poll, const Update* update) {
   if (c.empty() || a.empty()) return;
   const auto multiply = [&]<class T>(const MicroKernel<T>& kernel) {
-    PackedProduct<T> product(kernel, budget_.b_bytes, a, b, c, accumulate, poll);
+    // A register tile of odd height would part the two rows of a complex entry.
+    const bool apart = update != nullptr && update->pairs == Pairs::stacked && kernel.rows % 2 != 0;
+    PackedProduct<T> product(kernel, budget_.b_bytes, a, b, c, accumulate, apart ? nullptr : update,
+                             poll);
     run(product);
+    if (apart) apply_update(*update, c);
   };
   if (stored_as(c.precision) == Precision::fp64) {
     multiply(kernels_.fp64);

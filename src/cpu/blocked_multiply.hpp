@@ -23,8 +23,10 @@ class BlockedMultiply {
  public:
   BlockedMultiply(const InstructionSet& kernels, int threads, CacheBudget budget);
 
-  /// C = A·B, or with `accumulate` the FMA chains continued from C.
-  void operator()(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll);
+  /// C = A·B, or with `accumulate` the FMA chains continued from C. With an `update` they end
+  /// there, and what `c` holds afterwards is unspecified.
+  void operator()(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll,
+                  const Update* update = nullptr);
 
   Index workspace_bytes() const { return workspace_.size(); }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "model/backend.hpp"
+#include "platform/host_memory.hpp"
 
 namespace rowgemm::cpu {
 
@@ -12,10 +13,16 @@ class HostBackend : public Backend {
  public:
   /// C = A·B, or with `accumulate` the FMA chains continued from C.
   virtual void compute(ConstView a, ConstView b, View c, bool accumulate, const Poll& poll) = 0;
+  /// The same for the last steps of chains that end in an update.
+  virtual void conclude(ConstView a, ConstView b, View chains, bool accumulate,
+                        const Update& update, const Poll& poll) {
+    compute(a, b, chains, accumulate, poll);
+    apply_update(update, chains);
+  }
 
   Index free_bytes() const final { return 0; }
   Lease pin(const std::byte* /*memory*/, Index /*bytes*/) final { return {}; }
-  Lease reserve(const Workload& /*workload*/) final { return {}; }
+  Lease reserve(const Workload& workload) final;
   void submit(const Step& step, const Poll& poll) final;
   Work finish(const Poll& /*poll*/) final { return std::exchange(work_, {}); }
 
@@ -32,6 +39,7 @@ class HostBackend : public Backend {
 
  private:
   Work work_;
+  HostBuffer chains_;  ///< for a tile whose C must last until its update
 };
 
 }  // namespace rowgemm::cpu

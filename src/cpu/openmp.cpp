@@ -17,6 +17,11 @@ class OpenMp final : public HostBackend {
     multiply_(a, b, c, accumulate, poll);
   }
 
+  void conclude(ConstView a, ConstView b, View chains, bool accumulate, const Update& update,
+                const Poll& poll) override {
+    multiply_(a, b, chains, accumulate, poll, &update);
+  }
+
  private:
   std::string name_;
   BlockedMultiply multiply_;

@@ -35,8 +35,15 @@ template <class T>
 class PackedProduct {
  public:
   PackedProduct(const MicroKernel<T>& micro_kernel, Index block_bytes, ConstView left,
-                ConstView right, View product, bool accumulate, const Poll& poll)
-      : kernel(micro_kernel), a(left), b(right), c(product), accumulate_(accumulate), poll_(poll) {
+                ConstView right, View product, bool accumulate, const Update* update,
+                const Poll& poll)
+      : kernel(micro_kernel),
+        a(left),
+        b(right),
+        c(product),
+        accumulate_(accumulate),
+        update_(update),
+        poll_(poll) {
     const Index layers = divide_up(a.columns, kernel.depth);
     layer_depth_ = std::min<Index>(kernel.depth, round_up(divide_up(a.columns, layers), 8));
     block_tiles_ = std::max<Index>(1, block_bytes / (layer_depth_ * kernel.columns * element));
@@ -77,25 +84,35 @@ class PackedProduct {
 
   void multiply_strip(const StripTask<T>& strip) const {
     const auto [rows, columns] = strip.box;
-    MicroTask<T> task{strip.packed_a,
-                      strip.packed_b,
-                      nullptr,
-                      c.stride,
-                      strip.depth.size(),
-                      accumulate_ || strip.depth.begin > 0,
-                      nullptr,
-                      nullptr};
+    MicroTask<T> task{};
+    task.a = strip.packed_a;
+    task.b = strip.packed_b;
+    task.depth = strip.depth.size();
+    task.accumulate = accumulate_ || strip.depth.begin > 0;
+    const bool ends = update_ != nullptr && strip.depth.end == a.columns;
+    const bool in_registers = ends && update_->pairs == Pairs::none;
+    // Chains that start and end here never touch their own memory, so C is what to prefetch.
+    const View& walked = in_registers && !task.accumulate ? update_->c : c;
+    task.c_stride = walked.stride;
+    if (in_registers) {
+      task.out_stride = update_->c.stride;
+      task.alpha = static_cast<T>(update_->alpha.real);
+      task.beta = static_cast<T>(update_->beta.real);
+    }
     Index tile = 0;
     for (Index column = columns.begin; column < columns.end; column += kernel.columns, ++tile) {
-      const Index width = std::min<Index>(kernel.columns, columns.end - column);
-      task.c = c.row<T>(rows.begin) + column;
-      task.next_c =
-          column + width < columns.end ? task.c + width : c.row<T>(strip.next_row) + columns.begin;
+      const Box box{rows, {column, std::min(columns.end, column + kernel.columns)}};
+      task.c = walked.row<T>(rows.begin) + column;
+      task.next_c = box.columns.end < columns.end ? task.c + kernel.columns
+                                                  : walked.row<T>(strip.next_row) + columns.begin;
       task.next_a = strip.next_a + std::min<Index>(tile, kernel.rows - 1) * strip.next_a_stride;
-      if (rows.size() == kernel.rows && width == kernel.columns) {
-        kernel.multiply(task);
+      if (ends && walked.data != update_->c.data) prefetch(update_->block(box).c);
+      if (rows.size() < kernel.rows || box.columns.size() < kernel.columns ||
+          ends != in_registers) {
+        multiply_on_stack(task, box, ends);
       } else {
-        multiply_edge(task, rows.size(), width);
+        task.out = ends ? update_->c.row<T>(rows.begin) + column : nullptr;
+        kernel.multiply(task);
       }
       task.b += task.depth * kernel.columns;
     }
@@ -114,27 +131,45 @@ class PackedProduct {
  private:
   static constexpr Index element = sizeof(T);
 
-  /// A tile that sticks out of C goes through a whole one on the stack.
-  void multiply_edge(MicroTask<T> task, Index height, Index width) const {
-    alignas(64) std::array<T, largest_tile_entries> tile{};
-    T* const corner = task.c;
-    for (Index i = 0; task.accumulate && i < height; ++i) {
-      std::copy_n(corner + i * c.stride, width, &tile[i * kernel.columns]);
-    }
-    for (Index i = 0; i < height; ++i) {
-      for (Index j = 0; j < kernel.columns; j += 64 / element) {
-        __builtin_prefetch(task.next_c + i * c.stride + j, 0, 2);
+  static void prefetch(ConstView tile) {
+    for (Index i = 0; i < tile.rows; ++i) {
+      for (Index j = 0; j < tile.columns; j += 64 / element) {
+        __builtin_prefetch(tile.row<T>(i) + j, 0, 2);
       }
     }
+  }
+
+  /// A tile that sticks out of C, or ends complex chains, goes through a whole one on the stack.
+  void multiply_on_stack(MicroTask<T> task, const Box& box, bool ends) const {
+    const Index height = box.rows.size();
+    const Index width = box.columns.size();
+    alignas(64) std::array<T, largest_tile_entries> tile;
+    T* const corner = task.c;
+    const Index stride = task.c_stride;
+    if (task.accumulate) {
+      tile = {};
+      for (Index i = 0; i < height; ++i) {
+        std::copy_n(corner + i * stride, width, &tile[i * kernel.columns]);
+      }
+    }
+    prefetch({reinterpret_cast<const std::byte*>(task.next_c), height, kernel.columns, stride,
+              c.precision});
     task.next_c = task.c = tile.data();
     task.c_stride = kernel.columns;
+    task.out = nullptr;
     kernel.multiply(task);
+    if (ends) {
+      return apply_update_here(update_->block(box),
+                               {reinterpret_cast<const std::byte*>(tile.data()), height, width,
+                                kernel.columns, c.precision});
+    }
     for (Index i = 0; i < height; ++i) {
-      std::copy_n(&tile[i * kernel.columns], width, corner + i * c.stride);
+      std::copy_n(&tile[i * kernel.columns], width, corner + i * stride);
     }
   }
 
   bool accumulate_;
+  const Update* update_;
   const Poll& poll_;
   Index layer_depth_;
   Index block_tiles_;

@@ -12,7 +12,8 @@ endif()
 set(emulation_kernels kernels/emulation/overlap.cu kernels/emulation/reconstruction.cu
   kernels/emulation/residues.cu kernels/emulation/survey.cu)
 add_library(rowgemm_portable_kernels OBJECT ${emulation_kernels}
-  kernels/mma_sm80.cu kernels/narrowing.cu kernels/portable.cu kernels/textbook.cu kernels/tile_sums.cu)
+  kernels/mma_sm80.cu kernels/narrowing.cu kernels/portable.cu kernels/textbook.cu kernels/tile_sums.cu
+  kernels/update.cu)
 set_source_files_properties(${emulation_kernels} PROPERTIES COMPILE_OPTIONS -fmad=false)
 
 # wgmma and setmaxnreg exist on sm_90a alone, a target that CMake 3.25 cannot name.

@@ -18,6 +18,10 @@ VisibleGpus System::find() const {
   return {{}, absence};
 }
 
+Index System::await_holder(const void* /*address*/) const {
+  return -1;
+}
+
 std::unique_ptr<Backend> System::backend(const GpuInfo& /*gpu*/, KernelChoice /*kernel*/,
                                          bool /*always_emulate*/) const {
   throw Error(Verdict::invalid, absence);

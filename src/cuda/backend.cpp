@@ -54,16 +54,18 @@ class GpuBackend final : public Backend {
   Lease reserve(const Workload& workload) override {
     select(gpu_);
     const auto [m, n, k] = workload.tile;
-    Lease lease(this, [](GpuBackend* self) {
-      settle(self->gpu_);
-      self->engines_.link.abandon_downloads();
-      self->pipeline_.reset();
-      if (self->engines_.emulator) self->engines_.emulator->release();
-    });
+    // While an earlier lease lives, its workspace serves again.
+    Lease lease = lease_.lock();
+    if (!lease) {
+      lease_ = lease = Lease(this, [](GpuBackend* self) { self->release(); });
+    }
     if (!workload.resident) {
       slab_seconds_ =
           slab_slots * longest_seconds({m, n, std::min(k, deepest_slab(workload.precision))});
-      pipeline_.emplace(engines_, workload);
+      if (const auto larger = pipeline_ ? pipeline_->outgrown_by(workload) : workload) {
+        if (pipeline_) release();
+        pipeline_.emplace(engines_, *larger);
+      }
       return lease;
     }
     // Kernels count rows and columns in 32 bits, and a row's pitch must fit them too.
@@ -151,6 +153,13 @@ class GpuBackend final : public Backend {
   }
 
  private:
+  void release() {
+    settle(gpu_);
+    engines_.link.abandon_downloads();
+    pipeline_.reset();
+    if (engines_.emulator) engines_.emulator->release();
+  }
+
   /// Even the textbook kernel takes less than this, so a product that takes longer has hung.
   double longest_seconds(Shape shape) const {
     return shape.flops() / 1e9 /
@@ -177,6 +186,7 @@ class GpuBackend final : public Backend {
   GpuInfo gpu_;
   Engines engines_;
   std::optional<Pipeline> pipeline_;
+  std::weak_ptr<void> lease_;
   double slab_seconds_ = 0;    ///< the longest that the pipeline's slabs in flight can take
   double queued_seconds_ = 0;  ///< the longest that the multiplies not yet waited for can take
   DeviceBuffer sums_;
@@ -186,6 +196,17 @@ class GpuBackend final : public Backend {
 };
 
 }  // namespace
+
+Index System::await_holder(const void* address) const {
+  cudaPointerAttributes attributes{};
+  if (!succeeded(cudaPointerGetAttributes(&attributes, address)) ||
+      attributes.type != cudaMemoryTypeDevice) {
+    return -1;
+  }
+  check(cudaSetDevice(attributes.device), "selecting the GPU that holds a matrix");
+  check(cudaDeviceSynchronize(), "waiting for the caller's work on the GPU");
+  return attributes.device;
+}
 
 std::unique_ptr<Backend> System::backend(const GpuInfo& gpu, KernelChoice kernel,
                                          bool always_emulate) const {

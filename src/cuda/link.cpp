@@ -6,24 +6,33 @@
 namespace rowgemm::cuda {
 namespace {
 
-bool is_pinned(const std::byte* address) {
+cudaMemoryType memory_type(const std::byte* address) {
   cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, address), "inspecting host memory");
-  return attributes.type == cudaMemoryTypeHost;
+  check(cudaPointerGetAttributes(&attributes, address), "inspecting memory");
+  return attributes.type;
 }
 
 bool can_copy_directly(ConstView host) {
   const Index last = (host.rows - 1) * host.stride_bytes() + host.row_bytes() - 1;
-  return host.stride_bytes() <= INT_MAX && is_pinned(host.data) && is_pinned(host.data + last);
+  const cudaMemoryType type = memory_type(host.data);
+  return type == cudaMemoryTypeDevice ||
+         (host.stride_bytes() <= INT_MAX && type == cudaMemoryTypeHost &&
+          memory_type(host.data + last) == type);
 }
 
-/// Boxes that cover a matrix and fit a slot each.
-std::vector<Box> pieces(ConstView matrix) {
-  return pieces_of(Box{{0, matrix.rows}, {0, matrix.columns}},
-                   Link::slot_bytes / element_bytes(matrix.precision));
+/// Boxes that cover a matrix and fit a slot each. Their rows come in multiples of `height`.
+std::vector<Box> pieces(ConstView matrix, Index height = 1) {
+  std::vector<Box> boxes = pieces_of(Box{{0, matrix.rows / height}, {0, matrix.columns}},
+                                     Link::slot_bytes / element_bytes(matrix.precision) / height);
+  for (Box& box : boxes) box.rows = {height * box.rows.begin, height * box.rows.end};
+  return boxes;
 }
 
 }  // namespace
+
+bool is_on_device(const std::byte* address) {
+  return memory_type(address) == cudaMemoryTypeDevice;
+}
 
 void Link::reserve() {
   if (rings_.data() == nullptr) rings_ = PinnedBuffer(host_bytes);
@@ -51,14 +60,17 @@ void Link::upload(ConstView host, View device, const Poll& poll) {
   }
 }
 
-Index Link::download(ConstView device, View host, const Stream& producer) {
+Index Link::download(ConstView device, View host, const Stream& producer,
+                     const std::optional<Update>& update) {
   if (host.empty()) return queued_;
   const auto produced = std::make_shared<Event>();
   produced->record(producer);
-  const bool staged = !can_copy_directly(host);
+  const bool staged = update || !can_copy_directly(host);
+  const Index height = update && update->pairs == Pairs::stacked ? 2 : 1;
   for (const Box& box :
-       staged ? pieces(host) : std::vector{Box{{0, host.rows}, {0, host.columns}}}) {
-    waiting_.push_back({device.block(box), host.block(box), produced, staged});
+       staged ? pieces(host, height) : std::vector{Box{{0, host.rows}, {0, host.columns}}}) {
+    waiting_.push_back({device.block(box), host.block(box), produced, staged,
+                        update ? std::optional(update->block(box)) : std::nullopt});
     ++queued_;
   }
   advance_downloads();
@@ -71,7 +83,9 @@ void Link::after_downloads(std::function<void()> call) {
 
 void Link::advance_downloads() {
   if (!flying_.empty() && flying_.front().landed.done()) {
-    copy(flying_.front().staging, flying_.front().host);
+    const Flight& flight = flying_.front();
+    flight.update ? apply_update(*flight.update, flight.staging)
+                  : copy(flight.staging, flight.host);
     flying_.pop_front();
     ++arrived_;
   }
@@ -81,7 +95,7 @@ void Link::advance_downloads() {
   for (; !waiting_.empty() && std::ssize(flying_) < ring_slots; waiting_.pop_front()) {
     const Download& next = waiting_.front();
     const Index slot = ring_slots + (arrived_ + std::ssize(flying_)) % ring_slots;
-    Flight flight{{}, next.host, {}};
+    Flight flight{{}, next.host, {}, next.update};
     if (next.staged) {
       flight.staging = staging(slot, next.host.rows, next.host.columns, next.host.precision);
     }

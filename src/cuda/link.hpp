@@ -9,9 +9,12 @@
 
 namespace rowgemm::cuda {
 
-/// Copies between host and device, both ways at once. Pinned memory is copied directly. Other
-/// memory goes through small pinned rings, filled and emptied by all of the rank's threads, because
-/// pinning a matrix costs more than multiplying it.
+/// Whether this is a GPU's memory.
+bool is_on_device(const std::byte* address);
+
+/// Copies between host and device, both ways at once. Pinned memory, and the device's own, is
+/// copied directly. Other memory goes through small pinned rings, filled and emptied by all of the
+/// rank's threads, because pinning a matrix costs more than multiplying it.
 class Link {
  public:
   static constexpr Index ring_slots = 3;
@@ -27,8 +30,10 @@ class Link {
   void upload(ConstView host, View device, const Poll& poll);
 
   /// Queues a copy of what the work now in `producer` leaves in `device`. It advances in `await`.
-  /// Returns a ticket for `downloaded`.
-  Index download(ConstView device, View host, const Stream& producer);
+  /// Returns a ticket for `downloaded`. With an `update`, that takes the place of the copy into
+  /// `host`.
+  Index download(ConstView device, View host, const Stream& producer,
+                 const std::optional<Update>& update = {});
   bool downloaded(Index ticket) const { return arrived_ >= ticket; }
   /// Has `await` make this call once all downloads that are queued now have arrived.
   void after_downloads(std::function<void()> call);
@@ -49,11 +54,13 @@ class Link {
     View host;
     std::shared_ptr<Event> produced;
     bool staged;
+    std::optional<Update> update;
   };
   struct Flight {
     View staging;  ///< empty for a direct copy
     View host;
     Event landed;
+    std::optional<Update> update;
   };
 
   View staging(Index slot, Index rows, Index columns, Precision precision) const;

@@ -1,14 +1,33 @@
 #include "cuda/pipeline.hpp"
 
+#include <climits>
+
 #include "model/error.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::cuda {
+namespace {
+
+Index slab_depth_for(const Workload& workload) {
+  return fitting_slab_depth(workload.tile, workload.tiles, workload.device_bytes,
+                            workload.precision);
+}
+
+/// Whether the kernels can work on a caller's matrix where it lies. It has no padding for them.
+bool suits_kernels(ConstView matrix) {
+  const Index alignment = device_bytes(1, 1, matrix.precision);
+  const Index all =
+      reinterpret_cast<std::intptr_t>(matrix.data) | matrix.stride_bytes() | matrix.row_bytes();
+  return matrix.precision == stored_as(matrix.precision) && all % alignment == 0 &&
+         std::max(matrix.rows, matrix.stride) <= INT_MAX / 16 && is_on_device(matrix.data);
+}
+
+}  // namespace
 
 Pipeline::Pipeline(Engines& engines, const Workload& workload)
     : engines_(engines),
-      slab_depth_(fitting_slab_depth(workload.tile, workload.tiles, workload.device_bytes,
-                                     workload.precision)),
+      workload_(workload),
+      slab_depth_(slab_depth_for(workload)),
       tiles_(std::min<Index>(workload.tiles, 2)) {
   const Shape largest = workload.tile;
   if (slab_depth_ == 0) {
@@ -33,6 +52,20 @@ Pipeline::Pipeline(Engines& engines, const Workload& workload)
   check(cudaStreamSynchronize(engines_.compute), "starting the first kernel");
 }
 
+std::optional<Workload> Pipeline::outgrown_by(const Workload& next) const {
+  if (next.precision != workload_.precision) return next;
+  const auto [m, n, k] = workload_.tile;
+  Workload both = next;
+  both.tile = {std::max(m, next.tile.m), std::max(n, next.tile.n), std::max(k, next.tile.k)};
+  both.tiles = std::max(workload_.tiles, next.tiles);
+  const Index depth = slab_depth_for(next);
+  if (both.tile.m == m && both.tile.n == n && slab_depth_ >= depth &&
+      std::ssize(tiles_) >= std::min<Index>(next.tiles, 2)) {
+    return {};
+  }
+  return slab_depth_for(both) >= depth ? both : next;
+}
+
 void Pipeline::open_tile(const Step& step, const Poll& poll) {
   Link& link = engines_.link;
   link.await([&] { return link.downloaded(tile().download_ticket); }, poll);
@@ -45,6 +78,10 @@ void Pipeline::open_tile(const Step& step, const Poll& poll) {
 void Pipeline::submit(const Step& step, const Poll& poll) {
   if (abandoned_) return;
   if (step.first()) open_tile(step, poll);
+  if (step.first() && step.last() && suits_kernels(step.a) && suits_kernels(step.b)) {
+    engines_.compute_timer.start(engines_.compute);
+    return extend(step, step.a, step.b, step.depth, poll);
+  }
   Link& link = engines_.link;
   for (Index depth = step.depth.begin; depth < step.depth.end;) {
     const Range slab = slabs_[next_slab_];
@@ -71,21 +108,32 @@ void Pipeline::multiply_slab(const Step& step, Range slab, const Poll& poll) {
   engines_.compute.wait_for(slot().uploaded);
   const View a = slot().a.corner(step.c.rows, slab.size());
   const View b = slot().b.corner(slab.size(), step.c.columns);
-  const View c = tile().c.corner(step.c.rows, step.c.columns);
-  const bool last = slab.end == step.k;
-  const Finished download = [&](const Box& box) {
-    tile().download_ticket =
-        engines_.link.download(c.block(box), step.c.block(box), engines_.compute);
-  };
   engines_.compute_timer.start(engines_.compute);
   prepare(a, engines_.compute);
   prepare(b, engines_.compute);
-  engines_.multiply(engines_.launch(a, b, c, step.accumulate || slab.begin > 0), poll,
-                    last ? download : Finished{});
-  engines_.compute_timer.stop(engines_.compute);
+  extend(step, a, b, slab, poll);
   slot().multiplied.record(engines_.compute);
   ++slabs_done_;
   ++next_slab_;
+}
+
+void Pipeline::extend(const Step& step, ConstView a, ConstView b, Range depth, const Poll& poll) {
+  const bool last = depth.end == step.k;
+  const bool in_place = !step.update && !step.accumulate && suits_kernels(step.c);
+  const bool updated_here = step.update && is_on_device(step.update->c.data);
+  const View c = in_place ? step.c : tile().c.corner(step.c.rows, step.c.columns);
+  const Finished download = [&](const Box& box) {
+    tile().download_ticket =
+        engines_.link.download(c.block(box), step.c.block(box), engines_.compute,
+                               step.update ? std::optional(step.update->block(box)) : std::nullopt);
+  };
+  engines_.multiply(engines_.launch(a, b, c, step.accumulate || depth.begin > 0), poll,
+                    last && !in_place && !updated_here ? download : Finished{});
+  if (last && updated_here) {
+    launch_update(*step.update, c, engines_.compute);
+    check(cudaGetLastError(), "starting a kernel");
+  }
+  engines_.compute_timer.stop(engines_.compute);
   if (last) ++tiles_done_;
   if (last && step.done) engines_.link.after_downloads(step.done);
 }

@@ -15,6 +15,10 @@ class Pipeline {
  public:
   Pipeline(Engines& engines, const Workload& workload);
 
+  /// What a pipeline must be made for to take `next`, or nothing if this one will do. Where there
+  /// is room, that covers what this one takes as well.
+  std::optional<Workload> outgrown_by(const Workload& next) const;
+
   void submit(const Step& step, const Poll& poll);
   /// Makes the next step the first of a new product. The engines must finish before that step.
   void restart();
@@ -35,8 +39,11 @@ class Pipeline {
   Tile& tile() { return tiles_[tiles_done_ % tiles_.size()]; }
   void open_tile(const Step& step, const Poll& poll);
   void multiply_slab(const Step& step, Range slab, const Poll& poll);
+  /// Extends the open tile's chains by `depth`, from operands that are on the device.
+  void extend(const Step& step, ConstView a, ConstView b, Range depth, const Poll& poll);
 
   Engines& engines_;
+  Workload workload_;
   Index slab_depth_;
   std::array<Slot, slab_slots> slots_;
   std::vector<Tile> tiles_;

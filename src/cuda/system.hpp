@@ -18,6 +18,7 @@ class System : public GpuSystem {
   platform::Cores cores_near(const GpuInfo& gpu) const override {
     return platform::cores_near(gpu.pci_address);
   }
+  Index await_holder(const void* address) const override;
   std::unique_ptr<Backend> backend(const GpuInfo& gpu, KernelChoice kernel,
                                    bool always_emulate) const override;
   std::unique_ptr<Sensors> sensors(const std::string& uuid) const override;

@@ -65,6 +65,10 @@ class GpuSystem {
   /// The cores on the GPU's own NUMA node, or none if that is unknown.
   virtual std::vector<Index> cores_near(const GpuInfo& gpu) const = 0;
 
+  /// Waits for all work on the GPU whose memory holds `address`, and gives that GPU's ordinal. It
+  /// gives -1 for any other memory.
+  virtual Index await_holder(const void* address) const = 0;
+
   /// With `always_emulate`, fp64-emulated runs natively only for accuracy, and never for speed.
   virtual std::unique_ptr<Backend> backend(const GpuInfo& gpu, KernelChoice kernel,
                                            bool always_emulate) const = 0;

@@ -4,10 +4,11 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "model/view.hpp"
+#include "model/update.hpp"
 
 namespace rowgemm {
 
@@ -42,10 +43,11 @@ struct Workload {
   Index tiles = 1;         ///< with more than one, a tile's download overlaps the next
   Index device_bytes = 0;  ///< the most device memory to take
   bool resident = false;   ///< the caller will allocate the whole tile's matrices on the device
+  bool updates = false;    ///< steps may have an update that keeps their chains out of C
 };
 
-/// A panel of A and a panel of B, applied to one tile of C. All are in host memory. A tile's steps
-/// come one after the other, and their depths ascend from 0 to `k`.
+/// A panel of A and a panel of B, applied to one tile of C. All are in host memory, or in the
+/// back end's own. A tile's steps come one after the other, and their depths ascend from 0 to `k`.
 struct Step {
   ConstView a;  ///< the tile's rows of A, in columns `a_depth`
   ConstView b;  ///< the tile's columns of B, in rows `depth`
@@ -57,6 +59,9 @@ struct Step {
   /// A tile's last step may have this. It is called once the tile is complete in host memory,
   /// during this call to the back end or a later one.
   std::function<void()> done = {};
+  /// All steps of a tile may have this. The back end then keeps the chains where it likes, and `c`
+  /// gives only their shape.
+  std::optional<Update> update = {};
 
   bool first() const { return depth.begin == 0; }
   bool last() const { return depth.end == k; }

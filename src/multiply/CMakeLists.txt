@@ -2,8 +2,11 @@ add_library(rowgemm_multiply STATIC
   balance.cpp
   blocks.cpp
   driver.cpp
+  general.cpp
+  general_check.cpp
   panels/conveyor.cpp
   panels/exchange.cpp
+  panels/fetch.cpp
   panels/parcel.cpp
   panels/ring.cpp
   panels/stream.cpp

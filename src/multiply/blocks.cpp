@@ -28,16 +28,17 @@ Blocks::Blocks(const comm::Communicator& world, const Plan& plan, const Operands
 void Blocks::read(const Pass& pass, Attempt& attempt) {
   pass_ = pass;
   const Task last = std::exchange(task_, plan_.task(world_.rank(), pass));
-  const auto fetch = [&](Source& source, const HostMatrix& matrix, const Box& held,
-                         const Box& wanted) {
+  if (in_place_ && !attempt.checksummed) return;
+  const auto take = [&](Source& source, const HostMatrix& matrix, const Box& held,
+                        const Box& wanted) {
     if (held == wanted || wanted.empty()) return;
     const InPhase phase(attempt.seconds, Phase::read);
     source.read(wanted, shaped(matrix, wanted));
   };
   world_.together([&] {
     if (!in_place_) {
-      fetch(operands_->a, a_, last.a, task_.a);
-      fetch(operands_->b, b_, last.b, task_.b);
+      take(operands_->a, a_, last.a, task_.a);
+      take(operands_->b, b_, last.b, task_.b);
     }
     // An entry that the multiply leaves out must not pass for the last one's.
     if (pass.depth_part == 0) fill(c().view, std::numeric_limits<double>::quiet_NaN());
@@ -45,7 +46,14 @@ void Blocks::read(const Pass& pass, Attempt& attempt) {
   if (!in_place_ && operands_->after_read) operands_->after_read(pass);
 }
 
+std::optional<Update> Blocks::update(const Box& tile) const {
+  if (!in_place_ || !in_place_->update) return {};
+  return in_place_->update->block(
+      {tile.rows.shifted(-task_.c.rows.begin), tile.columns.shifted(-task_.c.columns.begin)});
+}
+
 void Blocks::verify(Attempt& attempt) {
+  if (!attempt.checksummed) return;
   const InPhase phase(attempt.seconds, Phase::verify);
   if (attempt.verifier != nullptr) attempt.verifier->verify(pass_, a().view, b().view, c().view);
   const bool leaves = task_.finishes || task_.to >= 0;

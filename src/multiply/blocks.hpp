@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/source.hpp"
+#include "multiply/panels/fetch.hpp"
 #include "multiply/phase.hpp"
 #include "multiply/verify/verifier.hpp"
 #include "plan/plan.hpp"
@@ -24,12 +25,16 @@ struct InPlace {
   ConstView a;
   ConstView b;
   View c;
+  /// Where A or B is not laid out as the plan has it, this fetches its strips in place of the view.
+  std::array<Fetch*, 2> fetches = {};
+  std::optional<Update> update = {};  ///< with this, `c` gives only the shape of the chains
 };
 
 /// One computation of C, as one rank saw it.
 struct Attempt {
   Verifier* verifier = nullptr;  ///< null to leave it unverified
   bool store = false;            ///< whether the sinks get it
+  bool checksummed = true;       ///< false spares it every look at C but the kernels' own
   PhaseSeconds seconds;
   std::uint64_t checksum = 0;  ///< of the entries that this rank finished
   /// Two checksums for each pass: that of the C which it was handed, and of the C that it gave up.
@@ -51,6 +56,9 @@ class Blocks {
   Blocks(const comm::Communicator& world, const Plan& plan, const InPlace& blocks)
       : world_(world), plan_(plan), in_place_(blocks) {}
 
+  /// Takes other blocks in place, for the next product.
+  void hold(const InPlace& blocks) { in_place_ = blocks; }
+
   /// Reads what this pass needs and the last one did not leave behind.
   void read(const Pass& pass, Attempt& attempt);
   /// Verifies the pass, and adds what it has finished to the checksum.
@@ -63,6 +71,13 @@ class Blocks {
   ConstPatch a() const { return {task_.a, in_place_ ? in_place_->a : shaped(a_, task_.a)}; }
   ConstPatch b() const { return {task_.b, in_place_ ? in_place_->b : shaped(b_, task_.b)}; }
   Patch c() const { return {task_.c, in_place_ ? in_place_->c : shaped(c_, task_.c)}; }
+  Fetch* fetch(char matrix) const { return in_place_ ? in_place_->fetches[matrix - 'A'] : nullptr; }
+  /// What ends the chains of a tile, if they are not the result themselves.
+  std::optional<Update> update(const Box& tile) const;
+  /// Whether the chains need room beside C.
+  bool keeps_chains() const {
+    return in_place_ && in_place_->update && !in_place_->update->overwrites();
+  }
   /// All the memory that it has allocated for the three.
   std::array<View, 3> memory() const { return {a_.view(), b_.view(), c_.view()}; }
 

@@ -6,15 +6,20 @@
 
 namespace rowgemm {
 
-void multiply(Product& product, Backend& backend, Attempt& attempt, const Progress& progress) {
+Lease multiply(Product& product, Backend& backend, Attempt& attempt, const Progress& progress) {
   const comm::Communicator& world = product.world;
   const Plan& plan = product.plan;
   Blocks& blocks = product.blocks;
   Exchange& exchange = product.exchange;
-  const Workload workload{plan.precision, plan.largest_tile(world.rank()), plan.tiling.tiles(),
-                          product.device_bytes};
+  const Workload workload{plan.precision,
+                          plan.largest_tile(world.rank()),
+                          plan.tiling.tiles(),
+                          product.device_bytes,
+                          false,
+                          blocks.keeps_chains()};
   Lease workspace;
-  world.together([&] { workspace = workload.tile.m > 0 ? backend.reserve(workload) : Lease{}; });
+  world.together(
+      [&] { workspace = workload.tile.flops() > 0 ? backend.reserve(workload) : Lease{}; });
 
   // A product that fits in the hosts' memory has a single pass.
   for (Index pass = 0; pass < plan.passes(); ++pass) {
@@ -37,6 +42,7 @@ void multiply(Product& product, Backend& backend, Attempt& attempt, const Progre
     blocks.verify(attempt);
     blocks.write(attempt);
   }
+  return workspace;
 }
 
 }  // namespace rowgemm

@@ -21,6 +21,7 @@ struct Product {
 };
 
 /// Collective. Computes C once, from operands in host memory, and then verifies and writes it.
-void multiply(Product& product, Backend& backend, Attempt& attempt, const Progress& progress);
+/// Whoever keeps the returned workspace spares the next product its allocation.
+Lease multiply(Product& product, Backend& backend, Attempt& attempt, const Progress& progress);
 
 }  // namespace rowgemm

@@ -17,10 +17,6 @@
 namespace rowgemm {
 namespace {
 
-/// A GPU's driver and context take about this long to start, and a core does about this much.
-constexpr double gpu_start_seconds = 0.5;
-constexpr double core_flops_per_second = 20e9;
-
 /// The ranks of one node, placing themselves.
 class NodePlacer {
  public:
@@ -68,6 +64,10 @@ class NodePlacer {
     } else if (asked() == "auto" || needs_gpu()) {
       const ScopedTimer timer(placement_.startup_seconds);
       visible_ = gpu_system().find();
+    }
+    if (const Index only = placement_.options.gpu_ordinal; only >= 0) {
+      std::erase_if(visible_.gpus, [&](const GpuInfo& gpu) { return gpu.ordinal != only; });
+      placement_.options.share_gpus = true;
     }
     for (GpuInfo& gpu : visible_.gpus) gpu.host = placement_.self.host;
     // A node on which CUDA cannot start is for the judge to blame, and is not a bad request.
@@ -131,7 +131,7 @@ class NodePlacer {
     const Index threads = std::min({asked() == "serial" ? 1
                                     : wanted > 0        ? wanted
                                                         : dealt,
-                                    most_threads, platform::thread_limit()});
+                                    placement_.options.thread_cap, platform::thread_limit()});
     placement_.self.threads = threads;
     placement_.cores = threads <= std::ssize(usable) ? usable : mask_;
     take_threads(placement_);

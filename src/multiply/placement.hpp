@@ -16,6 +16,9 @@ namespace rowgemm {
 inline const std::vector<std::string> backend_names{"auto",   "cuda",   "openmp",
                                                     "serial", "cublas", "blas"};
 constexpr Index most_threads = 4096;
+/// A GPU's driver and context take about this long to start, and a core does about this much.
+constexpr double gpu_start_seconds = 0.5;
+constexpr double core_flops_per_second = 20e9;
 
 /// What the user asked of one rank. Ranks may differ.
 struct PlacementOptions {
@@ -24,6 +27,8 @@ struct PlacementOptions {
   bool always_emulate = false;  ///< even where native fp64 would be faster
   std::string cpu_kernel = "auto";
   Index threads = 0;  ///< 0 for OMP_NUM_THREADS, or else the rank's share of its mask
+  Index thread_cap = most_threads;
+  Index gpu_ordinal = -1;  ///< the one GPU that it may take, even if others do too, or -1 for any
   bool share_gpus = false;
   bool tests_node = false;   ///< for accept, which leaves no core out and judges the GPUs itself
   bool bind_threads = true;  ///< false to leave their affinity as it is

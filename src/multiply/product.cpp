@@ -14,13 +14,6 @@
 namespace rowgemm {
 namespace {
 
-Summation summation_of(const Backend& backend, bool vendors, Precision precision) {
-  // It promises native fp64's bound, and no bits, whichever route it takes.
-  if (precision == Precision::fp64_emulated) return Summation::any_order;
-  if (backend.traits(precision).exact) return Summation::chain;
-  return vendors ? Summation::any_order : Summation::in_order;
-}
-
 /// Computes a product as often as was asked, with our back end and with the vendor's in turns.
 class ProductRunner {
  public:
@@ -213,6 +206,13 @@ class ProductRunner {
 };
 
 }  // namespace
+
+Summation summation_of(const Backend& backend, bool vendors, Precision precision) {
+  // It promises native fp64's bound, and no bits, whichever route it takes.
+  if (precision == Precision::fp64_emulated) return Summation::any_order;
+  if (backend.traits(precision).exact) return Summation::chain;
+  return vendors ? Summation::any_order : Summation::in_order;
+}
 
 Plan plan_product(const Worker& worker, const ProductOptions& options) {
   const comm::Communicator& world = worker.world;

@@ -29,6 +29,9 @@ struct ProductOptions {
   std::optional<Layout> layout;  ///< of blocks that are multiplied in place
 };
 
+/// How a back end adds up, as the verification must know.
+Summation summation_of(const Backend& backend, bool vendors, Precision precision);
+
 /// Collective. Balances the ranks and cuts the product, allocating nothing of its size.
 Plan plan_product(const Worker& worker, const ProductOptions& options);
 

@@ -55,7 +55,7 @@ class Cutter {
                                   busy.columns > 1 ? divide_up(task.m, tiling.row_tiles) : 0);
     const Index step_bytes = widest * element_bytes(plan_.precision);
     // Panels are whole layers of the CPU kernels, where nothing speaks against it.
-    const Index layer = stored_as(plan_.precision) == Precision::fp64 ? 384 : 512;
+    const Index layer = layer_depth(plan_.precision);
     Index depth = std::clamp<Index>(panel_target_bytes / step_bytes / layer, 1, 8) * layer;
     // Nothing hides the multiplying of the last panel, so a network needs several.
     if (plan_.networked && busy.rows * busy.columns > 1) {

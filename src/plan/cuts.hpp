@@ -8,6 +8,11 @@
 
 namespace rowgemm {
 
+/// The CPU kernels take this much of k at once.
+constexpr Index layer_depth(Precision precision) {
+  return stored_as(precision) == Precision::fp64 ? 384 : 512;
+}
+
 /// Why no cut of a product fits in some rank's memory.
 struct Shortage {
   int rank = 0;

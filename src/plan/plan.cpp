@@ -13,7 +13,8 @@ namespace rowgemm {
 void Plan::deal(Layout layout) {
   layout_ = std::move(layout);
   for (Index group = 0; group < grid.rows; ++group) {
-    if (!layout_.rows[group].empty()) groups_with_rows_.push_back(group);
+    if (!layout_.rows[group].empty() || !layout_.columns.empty())
+      groups_with_rows_.push_back(group);
   }
 }
 
@@ -35,6 +36,7 @@ Range Plan::rows_of(Index row_group) const {
 }
 
 Grid Plan::busy_groups() const {
+  if (!layout_.columns.empty()) return grid;
   return {layout_.rows.empty() ? std::min(grid.rows, shape.m) : std::ssize(groups_with_rows_),
           std::min(grid.columns, shape.n), std::min(grid.depth, shape.k)};
 }
@@ -42,6 +44,7 @@ Grid Plan::busy_groups() const {
 Box Plan::block(int rank) const {
   if (seat(rank) >= grid.size()) return {};
   const Cell cell = cell_of(rank);
+  if (!layout_.columns.empty()) return {rows_of(cell.row), layout_.columns[cell.column]};
   return {rows_of(cell.row), part_of({0, shape.n}, grid.columns, cell.column)};
 }
 
@@ -60,7 +63,7 @@ Range Plan::rows(int rank) const {
 }
 
 bool Plan::takes_part(int rank) const {
-  return (!block(rank).empty() && !depth(rank).empty()) ||
+  return !layout_.columns.empty() || (!block(rank).empty() && !depth(rank).empty()) ||
          (!layout_.b_rows.empty() && !layout_.b_rows[rank].empty());
 }
 
@@ -116,19 +119,21 @@ Task Plan::task(int rank, const Pass& pass) const {
   // group that ends one part starts the next, and keeps its C.
   const Index ahead = pass.depth_part % 2 == 0 ? 1 : -1;
   const Index turn = ahead > 0 ? cell.depth : busy.depth - 1 - cell.depth;
-  task.depth = part_of(part_of({0, shape.k}, depth_parts, pass.depth_part), busy.depth, turn);
+  task.depth =
+      part_of(part_of({0, shape.k}, depth_parts, pass.depth_part, tiling.grain), busy.depth, turn);
   if (turn > 0) task.from = rank_in({cell.row, cell.column, cell.depth - ahead});
   if (turn + 1 < busy.depth) task.to = rank_in({cell.row, cell.column, cell.depth + ahead});
   task.finishes = task.depth.end == shape.k;
 
   // A rank owns a strip that runs along k. So every rank has a share of every panel, and all links
   // of the network are busy all the time.
-  task.a = {part_of(task.c.rows, busy.columns, cell.column), task.depth};
+  task.a = {part_of(task.c.rows, busy.columns, cell.column, tiling.grain), task.depth};
   const Index owner = layout_.rows.empty() ? cell.row
                                            : std::ranges::lower_bound(groups_with_rows_, cell.row) -
                                                  groups_with_rows_.begin();
-  task.b = layout_.b_rows.empty() ? Box{task.depth, part_of(task.c.columns, busy.rows, owner)}
-                                  : Box{layout_.b_rows[rank], task.c.columns};
+  task.b = layout_.b_rows.empty()
+               ? Box{task.depth, part_of(task.c.columns, busy.rows, owner, tiling.grain)}
+               : Box{layout_.b_rows[rank], task.c.columns};
   return task;
 }
 
@@ -141,7 +146,8 @@ Shape Plan::largest_task(int rank) const {
 
 Shape Plan::largest_tile(int rank) const {
   const Shape whole = largest_task(rank);
-  return {divide_up(whole.m, tiling.row_tiles), divide_up(whole.n, tiling.column_tiles), whole.k};
+  return {round_up(divide_up(whole.m, tiling.row_tiles), tiling.grain),
+          round_up(divide_up(whole.n, tiling.column_tiles), tiling.grain), whole.k};
 }
 
 double Plan::host_bytes(int rank) const {

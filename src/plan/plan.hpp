@@ -18,6 +18,7 @@ struct Tiling {
   Index row_tiles = 1;     ///< B passes by once for each
   Index column_tiles = 1;  ///< A passes by once for each
   Index panel_depth = 1;
+  Index grain = 1;  ///< tiles and strips start at multiples of this within a block
 
   constexpr Index tiles() const { return row_tiles * column_tiles; }
   bool operator==(const Tiling&) const = default;
@@ -46,6 +47,17 @@ struct Task {
 struct Layout {
   std::vector<Range> rows;  ///< of A and C
   std::vector<Range> b_rows;
+  /// With these, `rows` and `columns` are those of the grid's groups, and every rank takes part.
+  std::vector<Range> columns = {};
+};
+
+/// The rings of panels that serve one of the library's products after another.
+struct KeptRings {
+  Index slots = 0;    ///< 0 where the rings are made to measure, as in the program
+  Index a_bytes = 0;  ///< of one slot
+  Index b_bytes = 0;
+
+  bool operator==(const KeptRings&) const = default;
 };
 
 struct Plan {
@@ -58,8 +70,9 @@ struct Plan {
   Index column_parts = 1;
   Index depth_parts = 1;
   Tiling tiling = {};
+  KeptRings kept_rings = {};
 
-  /// Gives row blocks these rows, in place of equal shares. `b_rows` may be left empty.
+  /// Gives the groups these blocks, in place of equal shares. `b_rows` may be left empty.
   void deal(Layout layout);
   /// Seats the ranks of each node side by side. Until then, each rank has the seat of its number.
   void seat_by_node(const std::vector<int>& node_of_rank);

@@ -19,8 +19,8 @@ std::vector<Box> parcel_boxes(const Box& share, Precision precision) {
 }  // namespace
 
 Box Schedule::tile(Index index) const {
-  return {part_of(task_.c.rows, tiling_.row_tiles, index % tiling_.row_tiles),
-          part_of(task_.c.columns, tiling_.column_tiles, index / tiling_.row_tiles)};
+  return {part_of(task_.c.rows, tiling_.row_tiles, index % tiling_.row_tiles, tiling_.grain),
+          part_of(task_.c.columns, tiling_.column_tiles, index / tiling_.row_tiles, tiling_.grain)};
 }
 
 Panel Schedule::operator[](Index index) const {

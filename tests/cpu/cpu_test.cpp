@@ -61,6 +61,36 @@ TEST(CpuKernels, ContinueChainsAndStayInsideTheirView) {
   }
 }
 
+TEST(CpuKernels, EndChainsInAnUpdateAsTheSeparateStepDoes) {
+  for (const Precision precision : {Precision::fp64, Precision::fp32}) {
+    for (const Index k : {9, 530}) {
+      const HostMatrix a = generated(26, k, precision, Operand::a);
+      const HostMatrix b = generated(k, 150, precision, Operand::b);
+      const HostMatrix chains = fma_loop(a.view(), b.view());
+      for (Update update :
+           {Update{{}, Pairs::none, {-0.3}, {}}, Update{{}, Pairs::none, {0.7}, {1.1}},
+            Update{{}, Pairs::side_by_side, {0.7, 2}, {-1, 0.3}},
+            Update{{}, Pairs::stacked, {0.7, 2}, {-1, 0.3}}}) {
+        const Index height = update.pairs == Pairs::stacked ? 2 : 1;
+        const auto fresh = [&] {
+          return generated(26 / height, 150 * height, precision, Operand::a);
+        };
+        const HostMatrix expected = fresh();
+        update.c = expected.view();
+        apply_update(update, chains.view());
+        for (const cpu::InstructionSet* kernels : cpu::instruction_sets()) {
+          const HostMatrix c = fresh();
+          const HostMatrix room = poisoned(26, 150, precision);
+          update.c = c.view();
+          cpu::BlockedMultiply(*kernels, 2, shared_slabs)(a.view(), b.view(), room.view(), false,
+                                                          keep_going, &update);
+          EXPECT_TRUE(same_bits(c.view(), expected.view())) << kernels->name << ' ' << k;
+        }
+      }
+    }
+  }
+}
+
 void set_hostile_arithmetic() {
   std::fesetround(FE_UPWARD);
 #ifdef __x86_64__

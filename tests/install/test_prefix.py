@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from installed import (SOURCE, assert_complete, assert_example_runs, assert_multiplies,
+from installed import (MPIRUN, SOURCE, assert_complete, assert_example_runs, assert_multiplies,
                        install_and_move, run)
 
 BUILD = Path(os.environ["ROWGEMM_BUILD"])
@@ -46,6 +46,24 @@ def test_the_example_builds_against_it(prefix, tmp_path):
     assert_example_runs(prefix, tmp_path)
 
 
+@pytest.mark.parametrize("finder", ["pkg-config", "cmake"])
+def test_the_c_example_builds_against_it(prefix, tmp_path, finder):
+    source = next(prefix.glob("share/doc/**/examples/general.c"))
+    if finder == "cmake":
+        (tmp_path / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.25)\nproject(caller C)\n"
+            f'find_package(rowgemm REQUIRED)\nadd_executable(general "{source}")\n'
+            "target_link_libraries(general rowgemm::rowgemm)\n")
+        run("cmake", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+        run("cmake", "--build", tmp_path)
+    else:
+        flags = run(needs(finder), "--cflags", "--libs", "rowgemm",
+                    env={"PKG_CONFIG_PATH": next(prefix.glob("lib*/**/pkgconfig"))})
+        run("mpicc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", source,
+            *shlex.split(flags), "-o", tmp_path / "general")
+    assert "C[0][0] = 101" in run(MPIRUN, "-np", 2, tmp_path / "general")
+
+
 def test_nothing_names_the_first_prefix_or_the_checkout(prefix):
     for path in filter(Path.is_file, prefix.rglob("*")):
         content = path.read_bytes()
@@ -56,12 +74,22 @@ def test_nothing_names_the_first_prefix_or_the_checkout(prefix):
 
 
 def test_the_library_shows_nothing_internal(prefix):
-    assert [path.name for path in prefix.glob("include/**/*.*")] == ["rowgemm.hpp"]
+    headers = {path.name: path for path in prefix.glob("include/**/*.*")}
+    assert sorted(headers) == ["rowgemm.h", "rowgemm.hpp"]
     library = next(prefix.glob("lib*/**/librowgemm.so"))
     symbols = run("nm", "--dynamic", "--demangle", "--defined-only", library).splitlines()
-    assert symbols and all(re.search(r" rowgemm::(multiply\(|Failure$)", each) for each in symbols)
+    declared = "|".join(re.findall(r"(rowgemm_\w+)\(", headers["rowgemm.h"].read_text()))
+    assert symbols and all(re.search(rf" (rowgemm::(multiply\(|Failure$)|({declared})$)", each)
+                           for each in symbols)
     needed = "".join(re.findall(r"NEEDED.*", run("readelf", "--dynamic", library)))
     assert "mpi" in needed and not re.search("hdf5|fmt|toml|cuda", needed)
+
+
+def test_the_scalapack_library_shows_its_routines_and_finds_the_library(prefix):
+    library = next(prefix.glob("lib*/**/librowgemm_scalapack.so"))
+    symbols = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
+    assert set(symbols) == {name for x in "sdcz" for name in (f"p{x}gemm_", f"rowgemm_p{x}gemm")}
+    assert f"librowgemm.so.0.1 => {library.parent}/" in run("ldd", library)
 
 
 def test_the_library_keeps_the_soname_of_the_first_release(prefix):

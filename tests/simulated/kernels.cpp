@@ -37,6 +37,12 @@ class Kernel {
             on_device.rows, on_device.columns, on_device.stride, on_device.precision};
   }
 
+  View unpadded(View on_device, Use use) {
+    on_device.data = reach(
+        {on_device.data, on_device.rows, on_device.row_bytes(), on_device.stride_bytes()}, use);
+    return on_device;
+  }
+
   template <class T>
   T* array(T* on_device, Index count, Use use) {
     return reinterpret_cast<T*>(reach(contiguous(on_device, count * Index{sizeof(T)}), use));
@@ -207,6 +213,15 @@ void launch_narrowing(View operand, cudaStream_t stream) {
   const View entries = kernel.matrix(operand, Use::write);
   kernel.launch(stream, 2 * simulated::seconds_to_read(entries),
                 [entries] { simulated::pack(entries); });
+}
+
+void launch_update(const Update& update, ConstView chains, cudaStream_t stream) {
+  simulated::Kernel kernel("an update of C");
+  const View entries = kernel.matrix(chains, Use::read);
+  Update reached = update;
+  reached.c = kernel.unpadded(update.c, Use::write);
+  kernel.launch(stream, 3 * simulated::seconds_to_read(entries),
+                [=] { apply_update(reached, entries); });
 }
 
 void launch_tile_sums(ConstView matrix, const int* owners, TileSum* sums, cudaStream_t stream) {

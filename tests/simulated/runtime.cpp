@@ -269,13 +269,14 @@ cudaError_t cudaHostUnregister(void* address) {
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
-  return on_current(__func__, [&](Gpu&) {
-    const std::shared_ptr<const Allocation> allocation = node().memory.find(address);
-    *attributes = {};
-    attributes->type = !allocation                              ? cudaMemoryTypeUnregistered
-                       : allocation->kind == MemoryKind::device ? cudaMemoryTypeDevice
-                                                                : cudaMemoryTypeHost;
-  });
+  if (!node().visible) return fail(cudaErrorInsufficientDriver);
+  const std::shared_ptr<const Allocation> allocation = node().memory.find(address);
+  *attributes = {};
+  if (!allocation) return cudaSuccess;
+  attributes->type =
+      allocation->kind == MemoryKind::device ? cudaMemoryTypeDevice : cudaMemoryTypeHost;
+  while (gpu_at(attributes->device).index != allocation->gpu) ++attributes->device;
+  return cudaSuccess;
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t size, cudaMemcpyKind kind,

@@ -13,6 +13,7 @@ add_peer(one_rank rowgemm_multiply rowgemm_gpus)
 if(ROWGEMM_WITH_CUDA AND TARGET CUDA::cublas)
   add_peer(fallback rowgemm_gpus)
   add_peer(cublasxt rowgemm_gpus CUDA::cublas)
+  add_peer(library rowgemm::rowgemm CUDA::cudart_static)
 endif()
 
 find_library(ROWGEMM_SCALAPACK NAMES scalapack-openmpi scalapack)
@@ -20,6 +21,8 @@ find_library(ROWGEMM_OPENBLAS NAMES openblas libopenblas.so.0)
 if(ROWGEMM_SCALAPACK AND ROWGEMM_OPENBLAS)
   # OpenBLAS comes first, and is kept, so that ScaLAPACK's calls land in it.
   add_peer(pdgemm rowgemm_comm -Wl,--no-as-needed ${ROWGEMM_OPENBLAS} ${ROWGEMM_SCALAPACK})
+  add_peer(drop_in MPI::MPI_CXX -Wl,--no-as-needed ${ROWGEMM_OPENBLAS} ${ROWGEMM_SCALAPACK}
+    rowgemm::scalapack ${CMAKE_DL_LIBS})
 endif()
 
 find_library(ROWGEMM_SIMGRID simgrid)

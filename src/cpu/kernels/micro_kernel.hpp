@@ -21,6 +21,11 @@ struct MicroTask {
   bool accumulate;
   const T* next_c;  ///< the tile after this one, to prefetch; it has the same stride
   const T* next_a;  ///< `depth` entries of A, to prefetch
+  /// If this is set, the chains end here: it becomes alpha·chains + beta·out, and `c` is only read.
+  T* out;
+  std::int64_t out_stride;
+  T alpha;
+  T beta;
 };
 
 /// An instruction set's kernels and block sizes in one precision.

@@ -45,6 +45,25 @@ class RegisterTile {
     }
   }
 
+  /// This is `updated` of model/update.hpp, in registers.
+  [[gnu::always_inline]] static void finish(Vector (&sum)[rows][vectors],
+                                            const MicroTask<T>& task) {
+    const Vector alpha = Simd::broadcast(task.alpha);
+    const Vector beta = Simd::broadcast(task.beta);
+    const bool reads = task.beta != 0;
+    const std::int64_t stride = task.out_stride;
+    T* out = task.out;
+#pragma GCC unroll 16
+    for (int i = 0; i < rows; ++i, out += stride) {
+#pragma GCC unroll 16
+      for (int j = 0; j < vectors; ++j) {
+        T* const to = out + j * Simd::lanes;
+        Simd::store(to,
+                    reads ? Simd::fma(alpha, sum[i][j], beta * Simd::load(to)) : alpha * sum[i][j]);
+      }
+    }
+  }
+
   static void multiply(const MicroTask<T>& task) {
     T* const c = task.c;
     const std::int64_t c_stride = task.c_stride;
@@ -72,6 +91,8 @@ class RegisterTile {
       for (int p = 0; p < unroll; ++p, ++a, b += columns) update(sum, a, b);
     }
     for (; a < task.a + task.depth; ++a, b += columns) update(sum, a, b);
+
+    if (task.out != nullptr) return finish(sum, task);
 
 #pragma GCC unroll 16
     for (int i = 0; i < rows; ++i) {

@@ -52,6 +52,8 @@ KernelGrid launch_portable(const Launch& launch);
 KernelGrid launch_textbook(const Launch& launch);
 /// Rounds an operand in tf32, bf16 or fp16, in place.
 void launch_narrowing(View operand, cudaStream_t stream);
+/// The rows of `update.c` need no padding, and nothing beside them is touched.
+void launch_update(const Update& update, ConstView chains, cudaStream_t stream);
 void launch_tile_sums(ConstView matrix, const int* owners, TileSum* sums, cudaStream_t stream);
 
 /// Whether the code that the current device gets was compiled for Ampere or later.

@@ -86,20 +86,29 @@ void Conveyor::handle_next(Index load) {
   ++handled_;
   const ConstPatch& source = own.load.source;
   const Patch& target = own.load.target;
-  if (from < 0 && !target.box.empty()) copy(source.at(box), target.at(box));
-  if (message.size == 0) return;
-
-  if (from < 0) {
+  if (from < 0 && !target.box.empty() && source.view.data != target.view.data) {
+    copy(source.at(box), target.at(box));
+  }
+  const auto& transfer = own.load.transfer;
+  if (message.size == 0) return transfer ? transfer(own.handled - 1, {}) : void();
+  const View entries = parcel_entries(box, message.bytes, source.view.precision);
+  if (from < 0 && transfer) {
+    transfer(own.handled - 1, entries);
+    seal_parcel(box, message.bytes, entries.precision);
+  } else if (from < 0) {
     pack_parcel(box, source, message.bytes);
   } else {
-    if (wire_.tamper) wire_.tamper(parcel_entries(box, message.bytes, target.view.precision));
-    const auto [sent, found] = unpack_parcel(box, message.bytes, target);
+    if (wire_.tamper) wire_.tamper(entries);
+    const auto [sent, found] = transfer ? parcel_sums(box, message.bytes, entries.precision)
+                                        : unpack_parcel(box, message.bytes, target);
     if (found != sent) {
       throw wire_.damage(
-          formatted("rows {} to {} and columns {} to {} of {}", box.rows.begin, box.rows.end - 1,
-                    box.columns.begin, box.columns.end - 1, matrix_),
+          transfer ? "entries of an operand"
+                   : formatted("rows {} to {} and columns {} to {} of {}", box.rows.begin,
+                               box.rows.end - 1, box.columns.begin, box.columns.end - 1, matrix_),
           from, sent, found);
     }
+    if (transfer) transfer(own.handled - 1, entries);
     received_sum_ += sent;
   }
   if (to >= 0) wire_.send(message.bytes, message.size, to, tag(load), own.sends.emplace_back());

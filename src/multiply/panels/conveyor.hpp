@@ -19,6 +19,10 @@ class Conveyor {
     std::vector<Parcel> parcels;
     ConstPatch source;  ///< holds the parcels that start here
     Patch target;       ///< gets all parcels, unless it is empty
+    /// If this is set, it takes the place of both. It gets a parcel's number and its entries in the
+    /// message, and fills in those that start here, or takes out those that have arrived. A parcel
+    /// that stays here has no message.
+    std::function<void(std::size_t, View)> transfer = {};
   };
   /// Gives a load by its number, or nothing while it cannot be moved yet.
   using Loads = std::function<std::optional<Load>(Index)>;

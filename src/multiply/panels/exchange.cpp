@@ -33,8 +33,8 @@ void Exchange::run(const Blocks& blocks, bool whole_depth, Attempt& attempt,
   next_ = 0;
   schedule_.emplace(task, tiling);
   vote_.emplace(wire_.ranks());
-  a_.start(blocks.pass(), *schedule_, blocks.a());
-  b_.start(blocks.pass(), *schedule_, blocks.b());
+  a_.start(blocks.pass(), *schedule_, blocks.a(), blocks.fetch('A'));
+  b_.start(blocks.pass(), *schedule_, blocks.b(), blocks.fetch('B'));
   c_.start(task, *schedule_, blocks.c());
   try {
     work();
@@ -76,6 +76,7 @@ std::optional<Step> Exchange::next_step() {
               first > 0,
               task.depth.size(),
               a.box.columns.shifted(-first)};
+    step.update = blocks_->update(panel.c);
     if (step.last()) step.done = [this, tile = panel.tile] { c_.hand_on(tile); };
     return step;
   }

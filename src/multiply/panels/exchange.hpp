@@ -46,7 +46,8 @@ class Exchange {
   PanelStream a_;
   PanelStream b_;
   Relay c_;
-  std::array<Conveyor*, 4> conveyors_{&a_.conveyor(), &b_.conveyor(), &c_.in, &c_.out};
+  std::array<Conveyor*, 6> conveyors_{&a_.conveyor(), &a_.fetcher(), &b_.conveyor(),
+                                      &b_.fetcher(),  &c_.in,        &c_.out};
 
   // These belong to one pass.
   const Blocks* blocks_ = nullptr;

@@ -10,6 +10,7 @@ namespace {
 
 /// Copies a row and hashes it in one go. The product's checksum multiplies 64-bit numbers, which
 /// would take several times as long as the copy, so this one multiplies only their halves.
+template <bool copies>
 ROWGEMM_VECTORISED std::uint64_t copy_row(const std::byte* __restrict from,
                                           std::byte* __restrict to, Index bytes,
                                           std::uint64_t key) {
@@ -19,25 +20,27 @@ ROWGEMM_VECTORISED std::uint64_t copy_row(const std::byte* __restrict from,
   for (; done + 8 <= bytes; done += 8, key += golden_step) {
     std::uint64_t word = 0;
     std::memcpy(&word, from + done, 8);
-    std::memcpy(to + done, &word, 8);
+    if constexpr (copies) std::memcpy(to + done, &word, 8);
     plain += word;
     mixed += ((word ^ key) & 0xffffffff) * ((word ^ key) >> 32);
   }
   std::uint32_t last = 0;  // An odd number of floats leaves one.
   if (done < bytes) {
     std::memcpy(&last, from + done, 4);
-    std::memcpy(to + done, &last, 4);
+    if constexpr (copies) std::memcpy(to + done, &last, 4);
   }
   return mix(plain + last + mix(mixed ^ key));
 }
 
 /// Copies `box` of a matrix. The sum depends on every bit, and on where in the matrix it belongs.
+/// Entries that are in place already are only summed.
 std::uint64_t copy_and_sum(const Box& box, ConstView from, View to) {
+  const auto row_sum = from.data == to.data ? copy_row<false> : copy_row<true>;
   std::uint64_t sum = 0;
 #pragma omp parallel for reduction(+ : sum) if (to.rows * to.columns > parallel_entries)
   for (Index i = 0; i < to.rows; ++i) {
-    sum += copy_row(from.data + i * from.stride_bytes(), to.data + i * to.stride_bytes(),
-                    to.row_bytes(), draw(box.columns.begin, box.rows.begin + i));
+    sum += row_sum(from.data + i * from.stride_bytes(), to.data + i * to.stride_bytes(),
+                   to.row_bytes(), draw(box.columns.begin, box.rows.begin + i));
   }
   return sum;
 }
@@ -55,6 +58,14 @@ ParcelSums unpack_parcel(const Box& box, std::byte* message, const Patch& target
       0, copy_and_sum(box, parcel_entries(box, message, target.view.precision), target.at(box))};
   std::memcpy(&sums.sent, message, sizeof(sums.sent));
   return sums;
+}
+
+void seal_parcel(const Box& box, std::byte* message, Precision precision) {
+  pack_parcel(box, {box, parcel_entries(box, message, precision)}, message);
+}
+
+ParcelSums parcel_sums(const Box& box, std::byte* message, Precision precision) {
+  return unpack_parcel(box, message, {box, parcel_entries(box, message, precision)});
 }
 
 }  // namespace rowgemm

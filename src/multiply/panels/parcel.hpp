@@ -34,4 +34,8 @@ struct ParcelSums {
 
 ParcelSums unpack_parcel(const Box& box, std::byte* message, const Patch& target);
 
+/// These two serve a parcel whose entries are written and read where they lie in the message.
+void seal_parcel(const Box& box, std::byte* message, Precision precision);
+ParcelSums parcel_sums(const Box& box, std::byte* message, Precision precision);
+
 }  // namespace rowgemm

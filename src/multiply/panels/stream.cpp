@@ -9,10 +9,14 @@ PanelStream::PanelStream(const Wire& wire, const Plan& plan, char matrix)
       matrix_(matrix),
       rank_(wire.ranks().rank()),
       group_(matrix == 'A' ? plan.row_group(rank_) : plan.column_group(rank_)),
-      conveyor_(wire, matrix) {
-  if (plan.ranks == 1 || (matrix == 'A' && plan.grid.columns == 1)) return;
+      conveyor_(wire, matrix),
+      fetcher_(wire, matrix == 'A' ? 'a' : 'b') {
+  const KeptRings& kept = plan.kept_rings;
+  if (kept.slots == 0 && (plan.ranks == 1 || (matrix == 'A' && plan.grid.columns == 1))) return;
   const comm::Communicator group = wire.ranks().split(group_.empty() ? rank_ : group_.front());
-  if (group_.size() > 1) {
+  if (kept.slots > 0) {
+    ring_.emplace(group.node(), kept.slots, matrix == 'A' ? kept.a_bytes : kept.b_bytes);
+  } else if (group_.size() > 1) {
     // A rank that only owns rows of B has no tile of its own, so the group's largest counts.
     Shape tile;
     for (const int rank : group_) {
@@ -24,7 +28,7 @@ PanelStream::PanelStream(const Wire& wire, const Plan& plan, char matrix)
                   entries * element_bytes(plan.precision));
   }
   ring_of_ = wire.ranks().all_gather(ring_ ? ring_->members().broadcast(rank_) : rank_);
-  if (ring_) conveyor_.reserve(first_parcels(), plan.precision, ring_->slots());
+  if (ring_ && kept.slots == 0) conveyor_.reserve(first_parcels(), plan.precision, ring_->slots());
 }
 
 Circuit PanelStream::circuit(const Pass& pass) const {
@@ -43,21 +47,39 @@ std::vector<Parcel> PanelStream::first_parcels() const {
   return circuit(pass).parcels(first, plan_.precision);
 }
 
-void PanelStream::start(const Pass& pass, const Schedule& schedule, const ConstPatch& own) {
+void PanelStream::start(const Pass& pass, const Schedule& schedule, const ConstPatch& own,
+                        Fetch* fetch) {
   schedule_ = &schedule;
   own_ = own;
-  if (!ring_) return;
+  flows_ = plan_.kept_rings.slots > 0 ? fetch != nullptr : ring_.has_value();
+  if (!flows_) {
+    // What it holds in place is more than its strip where each of the group has a copy.
+    const Task task = plan_.task(rank_, pass);
+    if (ring_) own_.box = box_of({0, task.c, task.depth});
+    return;
+  }
   earlier_ = std::exchange(total_, total_ + schedule.size());
+  if (fetch != nullptr) {
+    // On several nodes a strip's owner must know when it is whole, to send it round.
+    if (ring_->members().size() == std::ssize(group_)) fetch->share_with(group_);
+    fetcher_.start(schedule.size(), [this, fetch](Index panel) -> std::optional<Conveyor::Load> {
+      if (!ring_->has_room_for(earlier_ + panel)) return {};
+      return fetch->load((*schedule_)[panel].tile, slot(panel));
+    });
+  }
   conveyor_.start(schedule.size(),
-                  [this, way = circuit(pass)](Index panel) -> std::optional<Conveyor::Load> {
+                  [this, fetch, way = circuit(pass)](Index panel) -> std::optional<Conveyor::Load> {
                     if (!ring_->has_room_for(earlier_ + panel)) return {};
+                    if (fetch != nullptr && fetcher_.delivered() <= panel) return {};
                     const Patch target = slot(panel);
-                    return {{way.parcels(target.box, plan_.precision), own_, target}};
+                    return {{way.parcels(target.box, plan_.precision),
+                             fetch != nullptr ? patch(panel) : own_, target}};
                   });
 }
 
 void PanelStream::advance() {
-  if (!ring_) return;
+  if (!flows_) return;
+  fetcher_.advance();
   conveyor_.advance();
   ring_->publish(earlier_ + conveyor_.delivered());
 }
@@ -70,13 +92,13 @@ Patch PanelStream::slot(Index panel) const {
 }
 
 ConstPatch PanelStream::patch(Index panel) const {
-  if (!ring_) return own_;
+  if (!flows_) return own_;
   const Patch held = slot(panel);
   return {held.box, held.view};
 }
 
 void PanelStream::release(Index end) {
-  if (ring_) ring_->release(earlier_ + end);
+  if (flows_) ring_->release(earlier_ + end);
 }
 
 }  // namespace rowgemm

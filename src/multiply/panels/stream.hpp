@@ -1,6 +1,6 @@
 #pragma once
 
-#include "multiply/panels/conveyor.hpp"
+#include "multiply/panels/fetch.hpp"
 #include "multiply/panels/ring.hpp"
 
 namespace rowgemm {
@@ -15,14 +15,16 @@ class PanelStream {
 
   const PanelRing* ring() const { return ring_ ? &*ring_ : nullptr; }
   Conveyor& conveyor() { return conveyor_; }
+  Conveyor& fetcher() { return fetcher_; }
   /// This rank's parcels of the product's first panel.
   std::vector<Parcel> first_parcels() const;
 
-  /// `own` is what this rank has read for the pass. The schedule must outlive the pass.
-  void start(const Pass& pass, const Schedule& schedule, const ConstPatch& own);
+  /// `own` is what this rank has read for the pass, unless `fetch` brings that a panel at a time.
+  /// The schedule must outlive the pass.
+  void start(const Pass& pass, const Schedule& schedule, const ConstPatch& own, Fetch* fetch);
   void advance();
 
-  bool holds(Index panel) const { return !ring_ || ring_->holds(earlier_ + panel); }
+  bool holds(Index panel) const { return !flows_ || ring_->holds(earlier_ + panel); }
   /// A panel that it holds, perhaps within more of the operand.
   ConstPatch patch(Index panel) const;
   /// Says that this rank has read all panels below `end`.
@@ -40,6 +42,8 @@ class PanelStream {
   std::vector<int> ring_of_;  ///< by rank: the lowest rank that shares its ring
   std::optional<PanelRing> ring_;
   Conveyor conveyor_;
+  Conveyor fetcher_;    ///< from the caller's blocks to this rank's strip of the ring
+  bool flows_ = false;  ///< whether this pass takes its panels from the ring
   const Schedule* schedule_ = nullptr;
   ConstPatch own_;
   Index earlier_ = 0;  ///< the panels of earlier passes
