@@ -3,7 +3,7 @@ add_library(rowgemm_accept STATIC ${checks}
   census.cpp host_list.cpp injection.cpp journal.cpp migration.cpp session.cpp telemetry.cpp
   tested_device.cpp
   judge/census.cpp judge/findings.cpp judge/judge.cpp judge/sentences.cpp judge/silence.cpp
-  judge/speeds.cpp judge/telemetry.cpp
+  judge/peers.cpp judge/speeds.cpp judge/state.cpp judge/telemetry.cpp
   products/comparison.cpp products/problem.cpp products/reference.cpp
   signoff/contract.cpp signoff/gaps.cpp signoff/history.cpp signoff/inventory.cpp signoff/rate_pool.cpp
   signoff/retest.cpp signoff/sign_off.cpp signoff/status.cpp)

@@ -219,6 +219,7 @@ class Census {
         add(facts, cores, gpu.peak_fp64_gflops,
             options.device_bytes > 0 ? std::min(free, options.device_bytes) : free,
             facts.kernel + " kernels");
+    device.gpu = gpu;
     device.backend = std::move(backend);
     if (!gpu_system().simulation().empty()) device.stopwatch = Stopwatch(gpu);
     device.sensors = std::move(sensors);

@@ -58,4 +58,17 @@ Exchange with_fault(Exchange exchange, Stopwatch& stopwatch, FaultKind kind) {
   };
 }
 
+Transfer with_fault(Transfer transfer, TestedDevice& receiver, FaultKind kind) {
+  if (!disturbs_peers(kind)) return transfer;
+  return [transfer = std::move(transfer), &receiver, kind](ConstView from, View to) {
+    const double seconds = receiver.stopwatch.time(static_cast<double>(to.rows * to.row_bytes()),
+                                                   [&] { transfer(from, to); });
+    if (kind == FaultKind::slow_peer) return receiver.stopwatch.delay(seconds);
+    const View row = to.row_block({to.rows / 2, to.rows / 2 + 1});
+    const HostMatrix entries = fetch(*receiver.backend, row);
+    flip_bit(entries.view());
+    receiver.backend->copy(entries.view(), row);
+  };
+}
+
 }  // namespace rowgemm::accept

@@ -18,4 +18,8 @@ std::unique_ptr<Backend> with_fault(std::unique_ptr<Backend> backend, Stopwatch&
                                     FaultKind kind);
 Exchange with_fault(Exchange exchange, Stopwatch& stopwatch, FaultKind kind);
 
+/// A copy from another GPU, or an all-reduce, whose result is on `receiver`.
+using Transfer = std::function<void(ConstView from, View to)>;
+Transfer with_fault(Transfer transfer, TestedDevice& receiver, FaultKind kind);
+
 }  // namespace rowgemm::accept

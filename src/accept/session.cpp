@@ -21,7 +21,27 @@ Session::Session(const comm::Communicator& ranks, const Placement& where, const 
       output(std::move(out)),
       results(outcome),
       devices_(take_census(world, placement, request, journal_, *results.acceptance)) {
-  if (fault) inject();
+  if (fault && disturbs_peers(fault->kind)) {
+    inject_among_gpus();
+  } else if (fault) {
+    inject();
+  }
+}
+
+void Session::inject_among_gpus() {
+  const DeviceFacts& own = first_device().facts;
+  const auto is_peer = [&](const DeviceFacts& each) {
+    return each.gpu && each.rank >= 0 && each.host == own.host;
+  };
+  world.together([&] {
+    if (fault->rank != world.rank()) return fault.reset();
+    if (own.gpu && contains(request.terms.checks, "peers") &&
+        std::ranges::count_if(results.acceptance->devices, is_peer) > 1)
+      return;
+    throw Error(Verdict::invalid,
+                "--inject would disturb nothing: it needs the peers check, and a rank whose GPU "
+                "has a peer");
+  });
 }
 
 void Session::inject() {
@@ -51,7 +71,7 @@ void Session::for_each_group(double seconds,
   DeviceGroup first;
   DeviceGroup second;
   for (TestedDevice& device : devices_) {
-    if (device.check.part == part::gpu && !device.facts.gpu) continue;
+    if (device.check.part != part::device && !device.facts.gpu) continue;
     const bool waits =
         !device.facts.gpu && first_device().facts.gpu && request.host_cores == "after";
     (waits ? second : first).push_back(&device);
@@ -114,7 +134,7 @@ void Session::run(const std::function<void(const std::string&)>& starting) {
     world.together([&] {
       if (output) journal_.open(*output, terms.run, world.rank());
     });
-    const Telemetry telemetry(devices_, terms.duration_seconds);
+    const Telemetry telemetry(devices_, terms.duration_seconds, placement.node == world.rank());
     for (const Check* check : checks) {
       starting(check->facts.name);
       for (TestedDevice& device : devices_) device.check = check->facts;

@@ -45,6 +45,7 @@ class Session {
  private:
   std::vector<const Check*> checks_that_can_run() const;
   void inject();
+  void inject_among_gpus();
   void gather();
 
   Journal journal_;

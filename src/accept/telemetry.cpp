@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "platform/activity.hpp"
+#include "platform/edac.hpp"
 
 namespace rowgemm::accept {
 
@@ -19,9 +20,10 @@ Index ThrottleReadings::take() {
   return std::exchange(*this, {}).bits_;
 }
 
-Telemetry::Telemetry(std::deque<TestedDevice>& devices, double duration_seconds)
-    : devices_(devices), reasons_(devices.size()) {
+Telemetry::Telemetry(std::deque<TestedDevice>& devices, double duration_seconds, bool reads_host)
+    : devices_(devices), reads_host_(reads_host), reasons_(devices.size()) {
   const activity::Scope scope(activity::State::on_device);
+  read_state(false);
   poll(true);
   ticker_.emplace(0.25, [this, duration_seconds] {
     const bool due = now() >= next_sample_;
@@ -34,6 +36,29 @@ Telemetry::~Telemetry() {
   const activity::Scope scope(activity::State::on_device);
   ticker_.reset();
   poll(true);
+  read_state(true);
+}
+
+void Telemetry::read_state(bool after) {
+  const auto keep = [after](const TestedDevice& device, std::vector<Reading> readings) {
+    for (Reading& reading : readings) {
+      reading.device = device.index;
+      reading.after = after;
+      device.journal.add(reading);
+    }
+    activity::tick();
+  };
+  for (const TestedDevice& device : devices_) {
+    if (device.sensors) keep(device, device.sensors->state());
+  }
+  if (!reads_host_) return;
+  const TestedDevice& first = devices_.front();
+  const std::vector<Reading> errors = platform::memory_errors();
+  keep(first, errors);
+  if (errors.empty() && !after)
+    first.journal.add(
+        Omission{first.index, "telemetry",
+                 "errors of the host's memory, since Linux has no EDAC driver for it"});
 }
 
 void Telemetry::poll(bool sample) {

@@ -20,18 +20,21 @@ class ThrottleReadings {
 };
 
 /// Reads the sensors of the devices' GPUs for as long as it exists. It takes a sample when it
-/// starts, up to 200 in `duration_seconds`, and one when it ends.
+/// starts, up to 200 in `duration_seconds`, and one when it ends. At both ends it also reads
+/// their state and, if it `reads_host`, the errors of the host's memory.
 class Telemetry {
  public:
-  Telemetry(std::deque<TestedDevice>& devices, double duration_seconds);
+  Telemetry(std::deque<TestedDevice>& devices, double duration_seconds, bool reads_host);
   Telemetry(const Telemetry&) = delete;
   Telemetry& operator=(const Telemetry&) = delete;
   ~Telemetry();
 
  private:
   void poll(bool sample);
+  void read_state(bool after);
 
   std::deque<TestedDevice>& devices_;
+  bool reads_host_;
   std::vector<ThrottleReadings> reasons_;  ///< by device
   double next_sample_ = 0;
   std::optional<Ticker> ticker_;

@@ -19,6 +19,7 @@ struct TestedDevice {
   std::unique_ptr<Sensors> sensors = {};
   std::vector<Index> cores = {};  ///< those that its threads keep to
   CheckFacts check = {};          ///< the one that is running
+  GpuInfo gpu = {};               ///< if it is one
 
   /// Records one measurement. `quantity` is the key as the check's row gives it.
   void record(const std::string& quantity, double value, Index partner = -1);

@@ -2,6 +2,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "accept/checks/peers.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/job_limits.hpp"
 #include "cli/options/command_line.hpp"
@@ -90,6 +91,7 @@ Verdict run(const std::vector<std::string>& arguments) {
       plan(line.options, console);
       return Verdict::pass;
     }
+    if (line.options.command == "accept") accept::keep_nccl_within_node();
     catch_stop_signals();
     make_room_for_mpi();
     std::optional<Deadline> deadline(std::in_place, "start", timeout_seconds(line.options),

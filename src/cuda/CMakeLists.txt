@@ -30,11 +30,11 @@ foreach(kernels rowgemm_portable_kernels rowgemm_sm90_kernels)
 endforeach()
 
 target_sources(rowgemm_cuda PRIVATE backend.cpp cublas.cpp emulator.cpp kernel.cpp
-  kernels/sm90/tensor_map.cpp link.cpp pipeline.cpp runtime.cpp strips.cpp system.cpp)
+  kernels/sm90/tensor_map.cpp link.cpp nccl.cpp peers.cpp pipeline.cpp runtime.cpp strips.cpp system.cpp)
 target_link_libraries(rowgemm_cuda PRIVATE rowgemm_emulation)
 target_include_directories(rowgemm_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(rowgemm_gpus INTERFACE CUDA::cudart_static)
 target_sources(rowgemm_gpus INTERFACE
   $<TARGET_OBJECTS:rowgemm_portable_kernels> $<TARGET_OBJECTS:rowgemm_sm90_kernels>)
-set_source_files_properties(cublas.cpp PROPERTIES
+set_source_files_properties(cublas.cpp nccl.cpp PROPERTIES
   COMPILE_DEFINITIONS ROWGEMM_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")

@@ -27,6 +27,33 @@ std::unique_ptr<Backend> System::backend(const GpuInfo& /*gpu*/, KernelChoice /*
   throw Error(Verdict::invalid, absence);
 }
 
+std::shared_ptr<std::byte> System::open_peer(const GpuInfo& /*gpu*/, const GpuInfo& /*owner*/,
+                                             std::byte* /*memory*/) const {
+  return nullptr;
+}
+
+std::string System::share(const GpuInfo& /*gpu*/, std::byte* /*memory*/) const {
+  return {};
+}
+
+std::shared_ptr<std::byte> System::open_shared(const GpuInfo& /*gpu*/,
+                                               const std::string& /*ticket*/) const {
+  return nullptr;
+}
+
+std::vector<std::string> System::nccl_libraries() const {
+  return {};
+}
+
+std::string System::invite_to_all_reduce() const {
+  throw Error(Verdict::invalid, absence);
+}
+
+std::unique_ptr<AllReduce> System::all_reduce(const GpuInfo& /*gpu*/, const std::string& /*ticket*/,
+                                              Index /*place*/, Index /*gpus*/) const {
+  throw Error(Verdict::invalid, absence);
+}
+
 Lease System::trace(const char* /*name*/) const {
   return {};
 }

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 
 #include "cuda/system.hpp"
+#include "model/state.hpp"
 #include "platform/shared_library.hpp"
 
 namespace rowgemm::cuda {
@@ -17,6 +19,7 @@ namespace {
 using Handle = void*;
 using Wide = unsigned long long;
 constexpr int success = 0;
+constexpr int not_supported = 3;
 constexpr int no_permission = 4;
 constexpr int insufficient_size = 7;
 constexpr int function_not_found = 13;
@@ -25,6 +28,9 @@ constexpr int die_temperature = 0;
 constexpr int corrected = 0;
 constexpr int uncorrected = 1;
 constexpr int since_driver_load = 0;
+constexpr int in_sram = 7;
+constexpr unsigned most_nvlinks = 18;
+constexpr int switch_at_far_end = 2;
 constexpr Wide xid_events = 0x8;
 
 struct EventData {
@@ -34,6 +40,40 @@ struct EventData {
   unsigned gpu_instance;
   unsigned compute_instance;
 };
+
+struct FieldValue {
+  unsigned field = 0;
+  unsigned scope = 0;
+  std::array<long long, 2> times{};
+  int type = 0;
+  int status = not_supported;
+  Wide value = 0;
+};
+
+struct SramStatus {
+  unsigned version = sizeof(SramStatus) | 1U << 24;
+  std::array<Wide, 11> counts{};
+  unsigned threshold_exceeded = 0;
+};
+
+struct FabricInfo {
+  static constexpr unsigned char completed = 3;
+
+  std::array<unsigned char, 16> cluster{};
+  int status = success;
+  unsigned clique = 0;
+  unsigned char state = 0;  ///< 0 where there is no fabric
+};
+
+/// NVML has two ways to ask for an NVLink's errors, and which of them works depends on the GPU.
+struct NvlinkCounter {
+  const char* key;
+  unsigned field;
+  int counter;
+};
+constexpr std::array<NvlinkCounter, 3> nvlink_counters{{{state::nvlink_replays, 161, 0},
+                                                        {state::nvlink_recoveries, 162, 1},
+                                                        {state::nvlink_crc_errors, 163, 2}}};
 
 /// The library, while it is started. It reads the sensors of the one GPU that `choose` names.
 class Nvml final : public Sensors {
@@ -64,8 +104,8 @@ class Nvml final : public Sensors {
     if (started_ != success || !call("nvmlDeviceGetHandleByUUID", uuid.c_str(), &device_))
       return false;
     // A MIG instance has no sensors of its own. Those of its GPU tell of all of its instances.
-    if (uuid.starts_with("MIG-"))
-      call("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", device_, &device_);
+    is_instance_ = uuid.starts_with("MIG-");
+    if (is_instance_) call("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", device_, &device_);
     hears_xids_ = call("nvmlEventSetCreate", &events_) &&
                   call("nvmlDeviceRegisterEvents", device_, xid_events, events_);
     return true;
@@ -75,6 +115,43 @@ class Nvml final : public Sensors {
     device.serial = text("nvmlDeviceGetSerial", device_);
     device.vbios = text("nvmlDeviceGetVbiosVersion", device_);
     if (device.driver.empty()) device.driver = text("nvmlSystemGetDriverVersion");
+    const auto [up, down] = nvlinks();
+    if ((up | down) != 0) device.nvlinks = std::popcount(up);
+    device.nvswitch =
+        up != 0 && number("nvmlDeviceGetNvLinkRemoteDeviceType",
+                          static_cast<unsigned>(std::countr_zero(up))) == switch_at_far_end;
+  }
+
+  std::vector<Reading> state() const override {
+    std::vector<Reading> readings;
+    const auto add = [&](const char* key, Index value) {
+      if (value >= 0) readings.push_back({0, key, value});
+    };
+    const auto watts = [&](const char* name) {
+      const Index milliwatts = number(name);
+      return milliwatts < 0 ? -1 : milliwatts / 1000;
+    };
+    if (std::array<unsigned, 4> rows{};
+        call("nvmlDeviceGetRemappedRows", device_, &rows[0], &rows[1], &rows[2], &rows[3]))
+      add(state::remap_pending, rows[2]);
+    add(state::sram_uncorrected,
+        number<Wide>("nvmlDeviceGetMemoryErrorCounter", uncorrected, since_driver_load, in_sram));
+    if (SramStatus sram; call("nvmlDeviceGetSramEccErrorStatus", device_, &sram))
+      add(state::sram_worn_out, sram.threshold_exceeded);
+    add(state::pcie_replays, number("nvmlDeviceGetPcieReplayCounter"));
+    add(state::power_limit, watts("nvmlDeviceGetEnforcedPowerLimit"));
+    add(state::default_power_limit, watts("nvmlDeviceGetPowerManagementDefaultLimit"));
+    if (FabricInfo fabric; call("nvmlDeviceGetGpuFabricInfo", device_, &fabric) &&
+                           fabric.state != 0 && fabric.status != not_supported)
+      add(state::in_fabric,
+          fabric.state == FabricInfo::completed && fabric.status == success ? 1 : 0);
+    if (const auto [up, down] = nvlinks(); (up | down) != 0) {
+      add(state::nvlinks_up, up);
+      add(state::nvlinks_down, down);
+      for (const NvlinkCounter& counter : nvlink_counters)
+        add_nvlink_errors(counter, up | down, readings);
+    }
+    return readings;
   }
 
   Index throttle_reasons() const override {
@@ -131,6 +208,38 @@ class Nvml final : public Sensors {
   }
 
  private:
+  /// Gives a bit for each link that is up, and for each that is down. MIG turns the links off.
+  std::pair<unsigned, unsigned> nvlinks() const {
+    std::pair<unsigned, unsigned> masks;
+    for (unsigned link = 0; link < most_nvlinks && !is_instance_; ++link) {
+      const Index active = number("nvmlDeviceGetNvLinkState", link);
+      if (active >= 0) (active == 0 ? masks.second : masks.first) |= 1U << link;
+    }
+    return masks;
+  }
+
+  void add_nvlink_errors(const NvlinkCounter& counter, unsigned links,
+                         std::vector<Reading>& readings) const {
+    std::vector<FieldValue> values;
+    for (unsigned link = 0; link < most_nvlinks; ++link) {
+      if ((links >> link & 1) != 0) values.push_back({counter.field, link});
+    }
+    const bool answered =
+        call("nvmlDeviceGetFieldValues", device_, static_cast<int>(values.size()), values.data());
+    Index total = -1;
+    for (const FieldValue& each : values) {
+      // A value of 32 bits leaves the other half as it was, which is zero.
+      const Index count =
+          answered && each.status == success
+              ? static_cast<Index>(each.value)
+              : number<Wide>("nvmlDeviceGetNvLinkErrorCounter", each.scope, counter.counter);
+      if (count >= 0) total = std::max<Index>(total, 0) + count;
+      if (count > 0)
+        readings.push_back({0, counter.key, count, "NVLink " + std::to_string(each.scope)});
+    }
+    if (total >= 0) readings.push_back({0, counter.key, total});
+  }
+
   /// Calls one of NVML's functions. The types of the arguments make its signature.
   template <class... Arguments>
   int status(const char* name, Arguments... arguments) const {
@@ -158,6 +267,7 @@ class Nvml final : public Sensors {
   int started_ = status("nvmlInit_v2");
   Handle device_ = nullptr;
   Handle events_ = nullptr;
+  bool is_instance_ = false;
   bool hears_xids_ = false;
 };
 

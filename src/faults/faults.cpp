@@ -82,6 +82,11 @@ Fault parse_fault(const std::string& text, Index ranks, bool judged) {
                                          {"stall", FaultKind::stall},
                                          {"crash", FaultKind::crash}};
   if (judged) kinds.insert({{"slow", FaultKind::slow}, {"slow-link", FaultKind::slow_link}});
+  if (judged) {
+    kinds.insert({{"corrupt-peer", FaultKind::corrupt_peer},
+                  {"corrupt-sum", FaultKind::corrupt_sum},
+                  {"slow-peer", FaultKind::slow_peer}});
+  }
   std::vector<std::string> names;
   for (const auto& [name, kind] : kinds) {
     names.push_back(name);

@@ -19,6 +19,9 @@ enum class FaultKind {
   stuck_bit,        ///< the lowest bit of the first 128×128 entries is 1, every time
   stall,            ///< a call to the device never returns
   crash,            ///< the process is killed
+  corrupt_peer,     ///< one bit flips in every copy that the rank's first GPU takes from another
+  corrupt_sum,      ///< one bit flips in what that GPU gets from every all-reduce
+  slow_peer,        ///< its copies from other GPUs take twice as long
   slow,             ///< every multiply takes half as long again
   slow_link,        ///< every exchange of messages takes twice as long
   slow_adapter,     ///< the same, for the first adapter that the rank drives
@@ -30,6 +33,11 @@ struct Fault {
   FaultKind kind = FaultKind::bitflip;
   Index rank = 0;
 };
+
+inline bool disturbs_peers(FaultKind kind) {
+  return kind == FaultKind::corrupt_peer || kind == FaultKind::corrupt_sum ||
+         kind == FaultKind::slow_peer;
+}
 
 /// Reads "KIND:rank=R". The slow kinds are refused unless speed is `judged`.
 Fault parse_fault(const std::string& text, Index ranks, bool judged = false);

@@ -25,10 +25,12 @@ class Sensors {
  public:
   virtual ~Sensors() = default;
 
-  /// Fills in the serial number, the VBIOS and the driver.
+  /// Fills in the serial number, the VBIOS, the driver and the NVLinks.
   virtual void describe(DeviceFacts& device) const = 0;
   /// Reads all but the sample's device and time. It takes the oldest Xid event that waits.
   virtual Sample read() const = 0;
+  /// Reads what "model/state.hpp" lists, but for the readings' device and time.
+  virtual std::vector<Reading> state() const = 0;
   /// The clock and the power, or nothing unless the GPU tells both.
   virtual std::optional<Draw> draw() const = 0;
   virtual Index throttle_reasons() const = 0;
@@ -36,6 +38,18 @@ class Sensors {
   virtual double joules() const = 0;
   /// How many processes compute on the GPU, including this one, or -1 if that is unknown.
   virtual Index processes() const = 0;
+};
+
+/// One GPU's part in sums over several.
+class AllReduce {
+ public:
+  /// An Error of NCCL's, and not of the GPU's, names this as its check.
+  static constexpr const char* check = "nccl";
+
+  virtual ~AllReduce() = default;
+  /// All GPUs call this together, with fp32 matrices that have no padding. It returns when this GPU
+  /// has the sums.
+  virtual void add(ConstView terms, View sums) = 0;
 };
 
 class GpuSystem {
@@ -76,6 +90,22 @@ class GpuSystem {
   virtual std::unique_ptr<Sensors> sensors(const std::string& uuid) const = 0;
   /// Shows a range on Nsight's timeline.
   virtual Lease trace(const char* name) const = 0;
+
+  /// Lets `gpu` read the memory of another GPU of this process, for as long as the result lives. It
+  /// is null if the two have no peer access.
+  virtual std::shared_ptr<std::byte> open_peer(const GpuInfo& gpu, const GpuInfo& owner,
+                                               std::byte* memory) const = 0;
+  /// Gives a ticket to a whole allocation, for other processes of the node. It is empty if CUDA
+  /// refuses.
+  virtual std::string share(const GpuInfo& gpu, std::byte* memory) const = 0;
+  /// Does what `open_peer` does, for the memory of another process.
+  virtual std::shared_ptr<std::byte> open_shared(const GpuInfo& gpu,
+                                                 const std::string& ticket) const = 0;
+  /// One member calls this, and gives all of them the ticket.
+  virtual std::string invite_to_all_reduce() const = 0;
+  /// All `gpus` members call this together, each on a thread of its own.
+  virtual std::unique_ptr<AllReduce> all_reduce(const GpuInfo& gpu, const std::string& ticket,
+                                                Index place, Index gpus) const = 0;
 };
 
 /// The one that the program was linked with: NVIDIA's, or in the tests a simulated one.

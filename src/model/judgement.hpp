@@ -94,7 +94,8 @@ struct Rate {
   double tolerance = 0;
   double limit = 0;  ///< the strictest that the floor, the baseline and the median set
   bool slow = false;
-  std::string file;  ///< in a sign-off, the run that it comes from
+  std::string file;    ///< in a sign-off, the run that it comes from
+  Index partner = -1;  ///< the other GPU, if the rate is that of one pair
 
   static void fields(auto& self, auto&& visit) {
     constexpr const char* units = "those of its quantity";
@@ -113,6 +114,7 @@ struct Rate {
     visit("tolerance", self.tolerance, "1");
     visit("limit", self.limit, units);
     visit("slow", self.slow);
+    visit("partner", self.partner, "1");
     visit("file", self.file);
   }
 };

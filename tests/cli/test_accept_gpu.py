@@ -1,9 +1,12 @@
+import json
 import os
+import subprocess
+from collections import Counter
 
 import pytest
 
 from acceptance import named
-from program import run, run_json
+from program import MPIRUN, PROGRAM, run, run_json
 
 SIZE = 512 if "ROWGEMM_SIMULATED_GPUS" in os.environ else 2048  # A simulated GPU has 80 MiB.
 BRIEF = ["accept", "--duration", "0.5s", "--size", SIZE, "--host-cores", "off"]
@@ -43,3 +46,20 @@ def test_a_gpu_that_nothing_tested_is_incomplete(gpu):
 def test_a_gpu_among_cpu_ranks_is_blamed_alone():
     assert named(run_json(*BRIEF, "--device-memory", "1GiB", "--host-memory", "16MiB",
                           "--inject", "bitflip:rank=0", ranks=3, code=13)) == {0}
+
+
+@pytest.mark.parametrize("kind, code", [("", 0), ("corrupt-peer", 13), ("corrupt-sum", 13)])
+def test_four_ranks_on_one_gpu_copy_through_ipc_and_add_up_through_nccl(kind, code):
+    # NCCL takes two ranks on one GPU only if each claims to be on a host of its own.
+    words = [MPIRUN]
+    for rank in range(4):
+        words += ["-np", "1", "env", f"NCCL_HOSTID=rank{rank}", PROGRAM, *map(str, BRIEF), "--only",
+                  "peers", "--share-gpus", "--json", *(["--inject", f"{kind}:rank=2"] * bool(kind)),
+                  ":"]
+    done = subprocess.run(words[:-1], capture_output=True, text=True, timeout=300)
+    result = json.loads(done.stdout)
+    if any("libnccl" in each["reason"] for each in result["acceptance"]["omissions"]):
+        pytest.skip("NCCL is not installed")
+    assert done.returncode == code and named(result) == ({2} if kind else set()), result["findings"]
+    measured = Counter(each["quantity"] for each in result["acceptance"]["measurements"])
+    assert kind or measured == {"peer-gbs": 36, "nccl-gbs": 3}

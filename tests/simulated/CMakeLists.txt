@@ -1,6 +1,6 @@
 # A program links this in place of rowgemm_gpus.
-add_library(rowgemm_simulated_gpus OBJECT kernels.cpp memory.cpp node.cpp nvml.cpp runtime.cpp
-  settings.cpp streams.cpp system.cpp)
+add_library(rowgemm_simulated_gpus OBJECT kernels.cpp memory.cpp node.cpp nvml.cpp peers.cpp
+  runtime.cpp settings.cpp streams.cpp system.cpp)
 target_link_libraries(rowgemm_simulated_gpus PUBLIC rowgemm_cuda rowgemm_comm rowgemm_cpu)
 target_include_directories(rowgemm_simulated_gpus SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 # The sensors look NVML's functions up in the program, and system.cpp can simulate the cores.
@@ -15,7 +15,7 @@ add_executable(simulated_tests backend_test.cpp main.cpp runtime_test.cpp sensor
 target_link_libraries(simulated_tests PRIVATE rowgemm_multiply rowgemm_simulated_gpus GTest::gmock)
 add_simulated_test(simulated_runtime $<TARGET_FILE:simulated_tests>)
 
-foreach(name accept node real_nodes)
+foreach(name accept node peers real_nodes)
   add_simulated_test(simulated_${name} ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endforeach()
 

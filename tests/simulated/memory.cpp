@@ -74,7 +74,7 @@ bool Region::overlaps(const Region& other) const {
   return false;
 }
 
-void* Memory::allocate(MemoryKind kind, Index gpu, Index bytes) {
+void* Memory::allocate(MemoryKind kind, Index gpu, Index bytes, Index home) {
   HostBuffer storage(bytes);
   std::memset(storage.data(), garbage, bytes);
   std::byte* address = storage.data();
@@ -88,7 +88,7 @@ void* Memory::allocate(MemoryKind kind, Index gpu, Index bytes) {
     }
   }
   allocations_[address] = std::make_shared<Allocation>(
-      Allocation{kind, gpu, contiguous(address, bytes), std::move(storage)});
+      Allocation{kind, gpu, contiguous(address, bytes), std::move(storage), home < 0 ? gpu : home});
   return address;
 }
 
@@ -117,6 +117,12 @@ void Memory::release(const char* user, MemoryKind kind, Index gpu, const void* a
   allocations_.erase(found);
 }
 
+void Memory::allow_peer(Index gpu, Index owner, bool allowed) {
+  const std::lock_guard lock(mutex_);
+  if (allowed ? !peers_.emplace(gpu, owner).second : peers_.erase({gpu, owner}) == 0)
+    misuse("peer access from GPU {} to GPU {} is turned on or off twice", gpu, owner);
+}
+
 Access Memory::access(const char* user, Index gpu, Region region, Use use) const {
   if (region.data == nullptr || region.rows <= 0 || region.row_bytes <= 0) {
     misuse("{} is given a null pointer or an empty matrix", user);
@@ -132,7 +138,8 @@ Access Memory::access(const char* user, Index gpu, Region region, Use use) const
   if (region.data < allocation.region.data || region.end() > allocation.region.end()) {
     misuse("{} goes outside an allocation of {} bytes", user, allocation.region.row_bytes);
   }
-  require_owner(user, gpu, allocation);
+  if (use == Use::write || !peers_.contains({gpu, allocation.gpu}))
+    require_owner(user, gpu, allocation);
   if (found.on_device()) {
     found.bytes = allocation.storage.data() + (region.data - allocation.region.data);
   }
@@ -148,7 +155,8 @@ Index Memory::device_bytes_in_use(Index gpu) const {
   const std::lock_guard lock(mutex_);
   Index bytes = 0;
   for (const auto& [address, allocation] : allocations_) {
-    if (allocation->kind == MemoryKind::device && allocation->gpu == gpu) {
+    if (allocation->kind == MemoryKind::device && allocation->gpu == gpu &&
+        allocation->home == gpu) {
       bytes += round_up(allocation->region.row_bytes, alignment);
     }
   }

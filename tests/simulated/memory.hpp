@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "platform/host_memory.hpp"
 
@@ -36,6 +37,7 @@ struct Allocation {
   Index gpu;
   Region region;
   HostBuffer storage;  ///< empty for registered memory, which is the program's own
+  Index home = gpu;    ///< the GPU on which it lies, which is another if it was opened through IPC
 };
 
 enum class Use { read, write };
@@ -54,10 +56,12 @@ struct Access {
 class Memory {
  public:
   /// Device memory or pinned memory, full of garbage.
-  void* allocate(MemoryKind kind, Index gpu, Index bytes);
+  void* allocate(MemoryKind kind, Index gpu, Index bytes, Index home = -1);
   /// False if some of it is pinned already.
   bool add_registered(Index gpu, Region region);
   void release(const char* user, MemoryKind kind, Index gpu, const void* address);
+
+  void allow_peer(Index gpu, Index owner, bool allowed);
 
   /// Checks that the GPU may use the region.
   Access access(const char* user, Index gpu, Region region, Use use) const;
@@ -71,6 +75,7 @@ class Memory {
 
   mutable std::mutex mutex_;
   std::map<const std::byte*, std::shared_ptr<const Allocation>> allocations_;
+  std::set<std::pair<Index, Index>> peers_;  ///< GPUs, and those whose memory they may read
   Index device_addresses_used_ = 0;
 };
 

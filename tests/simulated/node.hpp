@@ -22,6 +22,7 @@ constexpr double fp64_flops_per_second = 25e9;
 constexpr double fp32_flops_per_second = 50e9;
 constexpr double memory_bytes_per_second = 10e9;
 constexpr double link_bytes_per_second = 5e9;
+constexpr double nvlink_bytes_per_second = 0.5e9;  // for each link
 constexpr double launch_seconds = 5e-6;
 }  // namespace model
 

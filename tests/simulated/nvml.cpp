@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "simulated/misuse.hpp"
 #include "simulated/node.hpp"
@@ -25,6 +26,24 @@ struct EventData {
   unsigned gpu_instance;
   unsigned compute_instance;
 };
+
+struct FieldValue {
+  unsigned field;
+  unsigned scope;
+  std::array<long long, 2> times;
+  int type;
+  NvmlStatus status;
+  Wide value;
+};
+
+struct FabricInfo {
+  std::array<unsigned char, 16> cluster;
+  int status;
+  unsigned clique;
+  unsigned char state;
+};
+
+constexpr unsigned faulty_nvlink = 3;
 
 /// For each GPU that is registered, how many of its Xids are old or have been delivered.
 using EventSet = std::map<Gpu*, std::size_t>;
@@ -68,6 +87,16 @@ std::vector<Gpu*> listed_gpus() {
     if (!gpu.has(FaultKind::hidden)) listed.push_back(&gpu);
   }
   return listed;
+}
+
+NvmlStatus reach_nvlink(const Gpu* gpu, unsigned link) {
+  return static_cast<int>(link) < node().settings.model.nvlinks ? reach(gpu)
+                                                                : NvmlStatus::not_supported;
+}
+
+/// Gives a counter that a fault raises as soon as the GPU has done any work.
+unsigned counted_under_load(const Gpu& gpu, FaultKind kind, unsigned count) {
+  return gpu.has(kind) && gpu.streams.seconds() > 0 ? count : 0;
 }
 
 /// The GPUs differ a little, so that a reading from the wrong one shows.
@@ -187,6 +216,62 @@ NvmlStatus nvmlDeviceGetTotalEccErrors(Gpu* gpu, int kind, int /*since*/, Wide* 
 NvmlStatus nvmlDeviceGetRemappedRows(Gpu* gpu, unsigned* corrected, unsigned* uncorrected,
                                      unsigned* pending, unsigned* failed) {
   for (unsigned* count : {corrected, uncorrected, pending, failed}) answer(gpu, count, 0);
+  return answer(gpu, pending, gpu->has(FaultKind::remap_pending) ? 1 : 0);
+}
+
+NvmlStatus nvmlDeviceGetMemoryErrorCounter(Gpu* gpu, int kind, int since, int location,
+                                           Wide* count) {
+  if (kind != 1 || since != 0 || location != 7)
+    misuse("only the SRAM's uncorrected errors are simulated");
+  return answer(gpu, count, gpu->has(FaultKind::sram) ? 2 : 0);
+}
+
+/// Only root may ask this.
+NvmlStatus nvmlDeviceGetSramEccErrorStatus(Gpu* /*gpu*/, const unsigned* version) {
+  if (*version != 0x1000068) misuse("NVML is given a wrong version of the SRAM's status");
+  return NvmlStatus::no_permission;
+}
+
+/// Healthy GPUs have counted some replays and some CRC errors since they were started.
+NvmlStatus nvmlDeviceGetPcieReplayCounter(Gpu* gpu, unsigned* count) {
+  return answer(gpu, count, 120 + counted_under_load(*gpu, FaultKind::pcie_replays, 5000));
+}
+
+NvmlStatus nvmlDeviceGetPowerManagementDefaultLimit(Gpu* gpu, unsigned* milliwatts) {
+  return answer(gpu, milliwatts, 700'000);
+}
+
+NvmlStatus nvmlDeviceGetEnforcedPowerLimit(Gpu* gpu, unsigned* milliwatts) {
+  return answer(gpu, milliwatts, gpu->has(FaultKind::power_limit) ? 400'000 : 700'000);
+}
+
+NvmlStatus nvmlDeviceGetGpuFabricInfo(Gpu* gpu, FabricInfo* info) {
+  const unsigned char state = node().settings.model.nvlinks == 0   ? 0
+                              : gpu->has(FaultKind::not_in_fabric) ? 2
+                                                                   : 3;
+  return answer(gpu, info, {{}, 0, 0, state});
+}
+
+NvmlStatus nvmlDeviceGetNvLinkState(Gpu* gpu, unsigned link, unsigned* active) {
+  *active = gpu->has(FaultKind::nvlink_down) && link == faulty_nvlink ? 0 : 1;
+  return reach_nvlink(gpu, link);
+}
+
+NvmlStatus nvmlDeviceGetNvLinkRemoteDeviceType(Gpu* gpu, unsigned link, unsigned* type) {
+  *type = 2;
+  return reach_nvlink(gpu, link);
+}
+
+NvmlStatus nvmlDeviceGetFieldValues(Gpu* gpu, int count, FieldValue* values) {
+  constexpr unsigned recoveries = 162;
+  constexpr unsigned crc_errors = 163;
+  for (FieldValue& each : std::span(values, count)) {
+    const bool faulty = each.field == recoveries && each.scope == faulty_nvlink;
+    each.value = faulty ? counted_under_load(*gpu, FaultKind::nvlink_errors, 4)
+                 : each.field == crc_errors && each.scope == 0 ? 7
+                                                               : 0;
+    each.status = reach_nvlink(gpu, each.scope);
+  }
   return reach(gpu);
 }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "simulated/misuse.hpp"
+#include "simulated/peers.hpp"
 
 namespace rowgemm::simulated {
 namespace {
@@ -40,10 +41,6 @@ const ErrorText& text_of(cudaError_t error) {
   misuse("error {} is one that the simulator never gives", static_cast<int>(error));
 }
 
-cudaError_t fail(cudaError_t error) {
-  return last_error = error;
-}
-
 /// Every call on a GPU that has fallen off the bus fails.
 cudaError_t status_of(const Gpu& gpu) {
   return gpu.lost() ? fail(cudaErrorUnknown) : cudaSuccess;
@@ -68,14 +65,6 @@ cudaError_t release(const char* user, MemoryKind kind, const void* address) {
   return on_current(user, [&](Gpu& gpu) { node().memory.release(user, kind, gpu.index, address); });
 }
 
-Gpu& gpu_at(int ordinal) {
-  const std::optional<std::vector<Gpu*>>& visible = node().visible;
-  if (!visible || ordinal < 0 || ordinal >= std::ssize(*visible)) {
-    misuse("there is no device with the ordinal {}", ordinal);
-  }
-  return *(*visible)[ordinal];
-}
-
 Index free_bytes(const Gpu& gpu) {
   const bool half_taken = gpu.has(FaultKind::busy) || gpu.has(FaultKind::cached);
   return gpu.memory_bytes / (half_taken ? 2 : 1) - node().memory.device_bytes_in_use(gpu.index);
@@ -92,14 +81,19 @@ cudaError_t enqueue_copy(Region from, Region to, cudaMemcpyKind kind, cudaStream
   const Access source = access_to(name, from, Use::read);
   const Access target = access_to(name, to, Use::write);
   if (from.overlaps(to)) misuse("a copy overwrites its own source");
-  const double seconds_per_byte =
-      source.on_device() && target.on_device()
-          ? 2 / model::memory_bytes_per_second
-          : (runs_far_from(current_gpu(name)) ? 2 : 1) / model::link_bytes_per_second;
-  const auto run = [from, to, in = source.bytes, out = target.bytes] {
+  const Gpu& gpu = current_gpu(name);
+  const Gpu* peer = source.on_device() && source.allocation->home != gpu.index
+                        ? &node().gpus.at(source.allocation->home)
+                        : nullptr;
+  const double seconds_per_byte = peer != nullptr ? 1 / bytes_per_second_between(gpu, *peer)
+                                  : source.on_device() && target.on_device()
+                                      ? 2 / model::memory_bytes_per_second
+                                      : (runs_far_from(gpu) ? 2 : 1) / model::link_bytes_per_second;
+  const auto run = [&gpu, peer, from, to, in = source.bytes, out = target.bytes] {
     for (Index i = 0; i < from.rows; ++i) {
       std::memcpy(out + i * to.pitch, in + i * from.pitch, from.row_bytes);
     }
+    if (peer != nullptr) damage_between(gpu, *peer, out, to.row_bytes);
   };
   const auto bytes = static_cast<double>(from.rows * from.row_bytes);
   return enqueue(stream, {name, {source, target}, bytes * seconds_per_byte, run});
@@ -128,6 +122,18 @@ void* driver_symbol(std::string_view name) {
 }
 
 }  // namespace
+
+cudaError_t fail(cudaError_t error) {
+  return last_error = error;
+}
+
+Gpu& gpu_at(int ordinal) {
+  const std::optional<std::vector<Gpu*>>& visible = node().visible;
+  if (!visible || ordinal < 0 || ordinal >= std::ssize(*visible)) {
+    misuse("there is no device with the ordinal {}", ordinal);
+  }
+  return *(*visible)[ordinal];
+}
 
 cudaError_t enqueue(cudaStream_t stream, Work work) {
   work.seconds += model::launch_seconds;

@@ -4,6 +4,11 @@
 
 namespace rowgemm::simulated {
 
+/// Leaves the error for cudaGetLastError, and returns it.
+cudaError_t fail(cudaError_t error);
+
+Gpu& gpu_at(int ordinal);
+
 /// Queues work on the current device. A failure is also left for cudaGetLastError.
 cudaError_t enqueue(cudaStream_t stream, Work work);
 

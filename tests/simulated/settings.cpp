@@ -16,7 +16,7 @@ namespace {
 
 constexpr Index most_gpus = 16;
 constexpr std::array<Model, 4> models{
-    {{"H100", 5, 16}, {"L40S", 4, 8}, {"T4", 3, 8}, {"GH200", 4, 1}}};
+    {{"H100", 5, 16, 18}, {"L40S", 4, 8}, {"T4", 3, 8}, {"GH200", 4, 1}}};
 
 const std::map<std::string, FaultKind>& fault_kinds() {
   static const std::map<std::string, FaultKind> kinds{
@@ -37,6 +37,17 @@ const std::map<std::string, FaultKind>& fault_kinds() {
       {"blips", FaultKind::blips},
       {"busy", FaultKind::busy},
       {"cached", FaultKind::cached},
+      {"slow-nvlink", FaultKind::slow_nvlink},
+      {"corrupt-nvlink", FaultKind::corrupt_nvlink},
+      {"nvlink-down", FaultKind::nvlink_down},
+      {"nvlink-errors", FaultKind::nvlink_errors},
+      {"no-peer-access", FaultKind::no_peer_access},
+      {"no-nccl", FaultKind::no_nccl},
+      {"not-in-fabric", FaultKind::not_in_fabric},
+      {"remap-pending", FaultKind::remap_pending},
+      {"sram", FaultKind::sram},
+      {"pcie-replays", FaultKind::pcie_replays},
+      {"power-limit", FaultKind::power_limit},
   };
   return kinds;
 }
@@ -82,12 +93,13 @@ FaultKind kind_named(const std::string& name) {
   refuse("a fault must be one of " + joined(names, ", "));
 }
 
-/// Reads KIND:gpu=N:node=NAME:code=N, and adds it unless it is for another node.
+/// Reads KIND:gpu=N:node=NAME:code=N:peer=N, and adds it unless it is for another node.
 void add_fault(const std::string& text, Settings& settings) {
   const std::vector<std::string> parts = split(text, ':');
   Fault fault{kind_named(parts.front())};
-  const bool of_node =
-      fault.kind == FaultKind::no_driver || fault.kind == FaultKind::no_fabric_manager;
+  const bool of_node = fault.kind == FaultKind::no_driver ||
+                       fault.kind == FaultKind::no_fabric_manager ||
+                       fault.kind == FaultKind::no_nccl;
   std::string node_name = settings.node_name;
   for (std::size_t i = 1; i < parts.size(); ++i) {
     const std::vector<std::string> pair = split(parts[i], '=');
@@ -96,6 +108,9 @@ void add_fault(const std::string& text, Settings& settings) {
       fault.gpu = number_between(pair.back(), 0, most_gpus - 1, "gpu");
     } else if (key == "code" && fault.kind == FaultKind::xid) {
       fault.code = number_between(pair.back(), 1, 999, "code");
+    } else if (key == "peer" &&
+               (fault.kind == FaultKind::slow_nvlink || fault.kind == FaultKind::corrupt_nvlink)) {
+      fault.peer = number_between(pair.back(), 0, most_gpus - 1, "peer");
     } else if (key == "node") {
       node_name = pair.back();
     } else {

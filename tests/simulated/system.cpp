@@ -47,6 +47,9 @@ class System final : public cuda::System {
  private:
   /// Given an empty name, the loader opens the program itself.
   std::string nvml_library() const override { return node().has_driver() ? "" : "/dev/null"; }
+  std::vector<std::string> nccl_libraries() const override {
+    return {node().has(FaultKind::no_nccl) ? "/dev/null" : ""};
+  }
   Index denied_by_cgroup() const override {
     return std::ranges::count(node().settings.faults, FaultKind::hidden, &Fault::kind);
   }

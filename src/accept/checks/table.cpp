@@ -2,11 +2,13 @@
 
 #include "accept/checks/table.hpp"
 
+#include "accept/checks/peers.hpp"
+#include "accept/judge/peers.hpp"
 #include "accept/session.hpp"
 
 namespace rowgemm::accept {
 
-RunCheck check_compute, check_memory, check_link, check_network, check_storage;
+RunCheck check_compute, check_memory, check_link, check_peers, check_network, check_storage;
 
 namespace {
 
@@ -50,6 +52,15 @@ const std::vector<Check>& all_checks() {
        4,
        {{"upload-gbs", "upload rate", "GB/s"}, {"download-gbs", "download rate", "GB/s"}},
        check_link},
+      {{.name = "peers",
+        .part = part::pair,
+        .description = "The GPUs of a node copy from each other in pairs, and then add up their "
+                       "data through NCCL. Every copy and every sum is checked.",
+        .needs = "two GPUs in a node, joined by NVLink or PCIe"},
+       5,
+       {{peer_rate, "GPU-to-GPU rate", "GB/s"}, {all_reduce_rate, "NCCL bus bandwidth", "GB/s"}},
+       check_peers,
+       has_peers},
       {{.name = "network",
         .part = part::node,
         .description = "Nodes exchange checked messages in pairs, and then multiply together.",

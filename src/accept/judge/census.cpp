@@ -43,6 +43,17 @@ void hold_to(Findings& findings, const NodeFacts& node, const Gpus& gpus, const 
   for (const DeviceFacts* gpu : gpus) {
     if (gpu->model.find(bought.model) == std::string::npos)
       lacks(gpu->model + " " + gpu->id, bought.model);
+    if (bought.nvlinks == 0 || gpu->rank < 0 || gpu->nvlinks >= bought.nvlinks) continue;
+    const bool known = gpu->nvlinks >= 0;
+    findings.add({.verdict = known ? Verdict::missing : Verdict::incomplete,
+                  .check = "census",
+                  .detail = formatted("found {} up on {}, but {} expects {}",
+                                      known ? counted(gpu->nvlinks, "NVLink")
+                                            : "no way to count the NVLinks that are",
+                                      gpu->id, bought.name, bought.nvlinks),
+                  .host = node.host,
+                  .rank = node.rank,
+                  .part = gpu->id});
   }
   if (node.cpu_model.find(bought.cpu_model) == std::string::npos)
     lacks(node.cpu_model, bought.cpu_model);

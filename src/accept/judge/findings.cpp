@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "accept/judge/peers.hpp"
 #include "accept/judge/sentences.hpp"
 #include "model/text.hpp"
 
@@ -23,7 +24,7 @@ std::string memory_options(const Evidence& evidence, const DeviceFacts& device,
 
 /// Gives a command that runs the check again on this device alone.
 std::string replay_of(const Evidence& evidence, const DeviceFacts& device, const Ruling& ruling,
-                      const std::string& precision, double limit) {
+                      const std::string& precision) {
   const Terms& terms = evidence.terms;
   std::string command =
       device.gpu ? formatted("CUDA_VISIBLE_DEVICES={} rowgemm accept --host-cores off", device.id)
@@ -40,6 +41,10 @@ std::string replay_of(const Evidence& evidence, const DeviceFacts& device, const
                        precision.empty() ? joined(terms.precisions, ",") : precision, device.size,
                        terms.seed, terms.duration_seconds);
   if (check.load == load::bytes) command += memory_options(evidence, device, check.name);
+  return command;
+}
+
+std::string with_floor(const std::string& command, const Ruling& ruling, double limit) {
   if (ruling.quantity.empty()) return command;
   // A lone device has no peers, and it would fail the census of the site's own configuration.
   return formatted(
@@ -55,9 +60,12 @@ void Findings::add(const DeviceFacts& device, Ruling ruling, const std::string& 
   ruling.rank = device.rank;
   ruling.device = device.id;
   const bool of_node = evidence.check(ruling.check).part == part::node;
-  if (!of_node && ruling.verdict >= Verdict::slow)
-    ruling.replay = replay_of(evidence, device, ruling, precision, limit);
-  add(worded(ruling, sighting(ruling, evidence.terms, of_node ? nullptr : &device)));
+  if (!of_node && ruling.verdict >= Verdict::slow) {
+    if (ruling.replay.empty()) ruling.replay = replay_of(evidence, device, ruling, precision);
+    ruling.replay = with_floor(ruling.replay, ruling, limit);
+  }
+  add(worded(ruling, sighting(ruling, evidence.terms,
+                              of_node || ruling.part == all_gpus ? nullptr : &device)));
 }
 
 Judgement Findings::close() {

@@ -16,8 +16,8 @@ class Findings {
 
   void add(Ruling ruling) { judgement_.rulings.push_back(std::move(ruling)); }
   /// Adds a ruling on a device, with all that a vendor needs to find it and see the fault again.
-  /// The replay runs in `precision` alone if that is given, and holds the ruling's quantity to
-  /// `limit`.
+  /// Unless the ruling has a replay, it gets one on this device alone. That runs in `precision`
+  /// alone if that is given, and holds the ruling's quantity to `limit`.
   void add(const DeviceFacts& device, Ruling ruling, const std::string& precision = {},
            double limit = 0);
   void add(const Rate& rate) { judgement_.rates.push_back(rate); }
@@ -37,6 +37,7 @@ class Findings {
 
 void judge_census(Findings& findings);
 void judge_speeds(Findings& findings);
+void judge_state(Findings& findings);
 void judge_telemetry(Findings& findings);
 
 }  // namespace rowgemm::accept

@@ -3,19 +3,13 @@
 #include <algorithm>
 
 #include "accept/judge/findings.hpp"
+#include "accept/judge/peers.hpp"
+#include "accept/judge/sentences.hpp"
 #include "accept/request.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::accept {
 namespace {
-
-std::string described(const Incident& incident) {
-  if (incident.entries == 0) return incident.message;
-  return formatted("{}; entry [{}][{}] in {} is {} and should be {}{}", incident.message,
-                   incident.row, incident.column, incident.precision, incident.found,
-                   incident.expected,
-                   incident.sm < 0 ? "" : formatted(", from SM {}", incident.sm));
-}
 
 /// Damaged messages blame an end that had them with several partners. Otherwise either end, or
 /// anything between them, may be at fault.
@@ -23,13 +17,15 @@ void judge_transfers(Findings& findings) {
   const std::vector<DeviceFacts>& devices = findings.evidence.devices;
   std::map<Index, std::set<Index>> partners;
   for (const Incident& incident : findings.evidence.incidents) {
-    if (incident.partner < 0) continue;
+    if (incident.partner < 0 || findings.evidence.check(incident.check).part == part::pair)
+      continue;
     partners[incident.device].insert(incident.partner);
     partners[incident.partner].insert(incident.device);
   }
   std::set<Index> blamed;
   for (const Incident& incident : findings.evidence.incidents) {
-    if (incident.partner < 0) continue;
+    if (incident.partner < 0 || findings.evidence.check(incident.check).part == part::pair)
+      continue;
     const DeviceFacts& to = devices.at(incident.device);
     const DeviceFacts& from = devices.at(incident.partner);
     const std::size_t of_receiver = partners[incident.device].size();
@@ -106,7 +102,9 @@ void judge_coverage(Findings& findings) {
   for (const CheckFacts& check : evidence.checks) {
     if (check.part == part::device || !contains(checks, check.name) || done.contains(check.name))
       continue;
-    if (check.part == part::machine) findings.untested({"cannot-run", "", check.needs, check.name});
+    const bool omitted = std::ranges::count(evidence.omissions, check.name, &Omission::check) > 0;
+    if (check.part == part::machine || (check.part == part::pair && !omitted))
+      findings.untested({"cannot-run", "", check.needs, check.name});
     if ((evidence.terms.checks_named || done.empty()) && excused.empty())
       findings.add({Verdict::incomplete, check.name,
                     "--only asks for this check, but it needs " + check.needs});
@@ -144,10 +142,12 @@ Judgement judge(const Evidence& evidence) {
   Findings findings(evidence);
   judge_incidents(findings);
   judge_transfers(findings);
+  judge_damage_between_gpus(findings);
   judge_census(findings);
   judge_coverage(findings);
   judge_speeds(findings);
   judge_telemetry(findings);
+  judge_state(findings);
   list_limits(findings);
   return findings.close();
 }

@@ -19,11 +19,12 @@ const std::map<std::string, const char*> gap_sentences{
     {"no-gpus", "GPUs: {0}"},
     {"no-limit", "{0} speed: for {1} there is no floor, no baseline and under 4 like devices"},
     {"no-measurement", "the floors {1}: nothing measured them"},
+    {"no-state", "what NVML does not support or permit: {0}"},
     {"no-telemetry", "telemetry: NVML gave none"},
     {"no-xids", "Xid events: the driver gives none"},
     {"omitted", "{1}: {0}"},
     {"one-node", "the network between nodes: there is one node"},
-    {"out-of-reach", "NVLink, GPUDirect, a node's further network cards, and {0}"},
+    {"out-of-reach", "GPUDirect, a node's further network cards, and {0}"},
     {"unfinished", "whatever was left when the run ended early"},
 };
 
@@ -33,6 +34,14 @@ Ruling worded(Ruling ruling, const std::string& ending) {
   ruling.summary = ruling.check + ": " + ruling.detail + ending;
   ruling.message = ruling.summary + (ruling.replay.empty() ? "" : ". Replay: " + ruling.replay);
   return ruling;
+}
+
+std::string described(const Incident& incident) {
+  if (incident.entries == 0) return incident.message;
+  return formatted("{}; entry [{}][{}] in {} is {} and should be {}{}", incident.message,
+                   incident.row, incident.column, incident.precision, incident.found,
+                   incident.expected,
+                   incident.sm < 0 ? "" : formatted(", from SM {}", incident.sm));
 }
 
 std::string sighting(const Ruling& ruling, const Terms& terms, const DeviceFacts* device) {

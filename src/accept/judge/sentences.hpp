@@ -12,6 +12,9 @@ namespace rowgemm::accept {
 /// Returns the ruling with its summary and its message. The summary ends in `ending`.
 Ruling worded(Ruling ruling, const std::string& ending = {});
 
+/// Gives the incident's message and, for wrong bits, the first entry that differs.
+std::string described(const Incident& incident);
+
 /// Says when a ruling's fault was seen and, if `device` is given, on what.
 std::string sighting(const Ruling& ruling, const Terms& terms, const DeviceFacts* device);
 

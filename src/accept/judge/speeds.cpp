@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "accept/judge/findings.hpp"
+#include "accept/judge/peers.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::accept {
@@ -142,6 +142,8 @@ class SpeedJudge {
       ruling.detail = formatted("on {}, {}. It takes a third node to tell which end is slow",
                                 device.host, ruling.detail);
       return findings_.add(ruling);
+    } else if (quantity.part == part::pair) {
+      return slow_peers_.rule(rate, ruling);
     } else if (quantity.part == part::machine) {
       return findings_.add(ruling);
     }
@@ -150,6 +152,7 @@ class SpeedJudge {
 
   Findings& findings_;
   const Evidence& evidence_;
+  SlowPeers slow_peers_{findings_};
   References floors_;
   References baseline_;
   std::map<std::pair<Index, std::string>, std::set<Index>> partners_;  ///< by device and quantity
@@ -160,9 +163,17 @@ std::vector<Rate> rates_of(const Evidence& evidence) {
   std::map<std::string, std::string> classes;
   for (const NodeFacts& node : evidence.nodes) classes[node.host] = node.node_class;
   std::map<std::pair<Index, std::string>, std::vector<Measurement>> windows;
-  for (const Measurement& each : evidence.measurements)
-    windows[{each.device, each.quantity}].push_back(each);
-  std::vector<Rate> rates;
+  for (const Measurement& each : evidence.measurements) {
+    if (each.quantity != peer_rate) windows[{each.device, each.quantity}].push_back(each);
+  }
+  std::vector<Rate> rates = rates_between_gpus(evidence);
+  for (Rate& rate : rates) {
+    rate.node_class = classes[evidence.devices[rate.device].host];
+    rate.tolerance = evidence.terms.tolerance;
+  }
+  std::map<std::string, Index> gpus;  // by host
+  for (const DeviceFacts& device : evidence.devices)
+    gpus[device.host] += device.gpu && device.rank >= 0 ? 1 : 0;
   for (const auto& [key, measurements] : windows) {
     const DeviceFacts& device = evidence.devices.at(key.first);
     const Quantity quantity = evidence.quantity(key.second);
@@ -172,6 +183,8 @@ std::vector<Rate> rates_of(const Evidence& evidence) {
     rate.setting = quantity.part != part::node ? device.group
                    : evidence.nodes.size() > 1 ? "between nodes"
                                                : within_a_node;
+    if (quantity.part == part::pair)
+      rate.setting = formatted("{} × {}", gpus[device.host], device.model);
     rate.tolerance = evidence.terms.tolerance;
     summarise(measurements, quantity, rate);
   }

@@ -106,8 +106,7 @@ class TelemetryJudge {
       findings_.note("a GPU corrected memory errors during the run", gpu_.host);
     if (first_.ecc_uncorrected > 0)
       findings_.note("a GPU had uncorrectable ECC errors before the run", gpu_.host);
-    if (last_.remap_pending > 0)
-      findings_.note("a GPU needs a reset to remap a row of memory", gpu_.host);
+
     if (first_.ecc_uncorrected < 0) findings_.untested({"no-ecc", gpu_.host});
   }
 

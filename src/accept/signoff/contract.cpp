@@ -109,6 +109,19 @@ class Table {
         return outcome;
       });
     }
+    if (bought.nvlinks > 0) {
+      row("NVLinks", formatted("at least {} up on each GPU", bought.nvlinks),
+          [&](const Node& node) {
+            const auto gpu = std::ranges::min_element(node.shown, {}, &DeviceFacts::nvlinks);
+            if (gpu == node.shown.end() || gpu->nvlinks < 0)
+              return Outcome{false, "no count", Verdict::incomplete};
+            Outcome outcome =
+                at_least(static_cast<double>(gpu->nvlinks), static_cast<double>(bought.nvlinks),
+                         std::to_string(gpu->nvlinks), Verdict::missing);
+            outcome.device = gpu->id;
+            return outcome;
+          });
+    }
     if (!bought.cpu_model.empty()) {
       row("CPU model", bought.cpu_model, [&](const Node& node) {
         const std::string& model = node.facts.cpu_model;
@@ -321,6 +334,7 @@ bool ContractJudge::implies(const CheckFacts& check, const std::string& host,
   const NodeClass& bought = class_of(host);
   const bool expects_gpus = contract_.gpus > 0 || bought.gpus > 0 || !bought.model.empty();
   return (contract_.checks.empty() && check.part == part::gpu && expects_gpus) ||
+         (contract_.checks.empty() && check.part == part::pair && bought.nvlinks > 0) ||
          std::ranges::any_of(contract_.floors, [&](const Reference& floor) {
            return floor.owner == bought.name && table.quantity(floor.quantity).check == check.name;
          });

@@ -4,6 +4,7 @@
 #include <ctime>
 #include <utility>
 
+#include "accept/judge/peers.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::accept {
@@ -26,7 +27,7 @@ bool tests_node(const CheckFacts& check, const Evidence& run) {
 
 std::optional<std::string> Inventory::Node::untested(const std::string& topic,
                                                      const std::string& part) const {
-  if (seats.empty() || (part != part::gpu && part != part::device))
+  if (seats.empty() || (part != part::gpu && part != part::device && part != part::pair))
     return tested.contains({"", topic}) ? std::nullopt : std::optional<std::string>("");
   for (const auto& [seat, id] : seats) {
     if (!tested.contains({id, topic})) return id;
@@ -95,11 +96,21 @@ void Inventory::credit_tests(const Evidence& run) {
         (check.part != part::machine && !tests_node(check, run)))
       return;
     const DeviceFacts& device = run.devices.at(index);
-    nodes[device.host].tested.emplace(device.gpu && check.tests_devices() ? device.id : "", topic);
+    const bool own = device.gpu && (check.tests_devices() || check.part == part::pair);
+    nodes[device.host].tested.emplace(own ? device.id : "", topic);
   };
+  std::map<std::string, std::set<Index>> peers;  // by host
+  for (const Tally& tally : run.tallies) {
+    if (run.check(tally.check).part == part::pair)
+      peers[run.devices.at(tally.device).host].insert(tally.device);
+  }
   for (const Rate& rate : run.rates) {
-    if (rate.windows >= least_windows)
-      credit(rate.device, run.check(run.quantity(rate.quantity).check), rate.quantity);
+    if (rate.windows < least_windows) continue;
+    const CheckFacts& check = run.check(run.quantity(rate.quantity).check);
+    credit(rate.device, check, rate.quantity);
+    // The rate of an all-reduce is kept under the first of the GPUs that took part.
+    if (rate.quantity != all_reduce_rate) continue;
+    for (const Index gpu : peers[run.devices[rate.device].host]) credit(gpu, check, rate.quantity);
   }
   for (const Tally& tally : run.tallies) {
     const CheckFacts& check = run.check(tally.check);

@@ -106,7 +106,9 @@ bool RunLoad::clears(const Ruling& ruling, const RunLoad& failed) const {
   // Damaged messages are filed under a rank's GPU, but a new GPU does not explain them.
   const bool wrong = ruling.verdict == Verdict::wrong;
   for (const Incident& incident : failed.evidence_.incidents) {
-    if (wrong && incident.check == ruling.check && incident.partner >= 0) return false;
+    if (wrong && incident.check == ruling.check && incident.partner >= 0 &&
+        evidence_.check(ruling.check).part != part::pair)
+      return false;
   }
   if (later.duration_seconds < earlier.duration_seconds ||
       !includes(later.precisions, earlier.precisions) ||

@@ -86,6 +86,8 @@ class SignOff {
   bool wanted(const std::string& host) const { return host_.empty() || host == host_; }
 
   bool applies(const CheckFacts& check, const std::string& host) const {
+    if (check.part == part::pair)
+      return inventory_.nodes.contains(host) && inventory_.nodes.at(host).seats.size() > 1;
     if (check.part != part::gpu) return !part::is_link(check.part) || inventory_.nodes.size() > 1;
     return inventory_.nodes.contains(host) && !inventory_.nodes.at(host).seats.empty();
   }
@@ -253,7 +255,8 @@ class SignOff {
     const StoredRun* source = host.empty() ? nullptr : status.passed;
     // A node's pass says nothing of a GPU that was hidden from that run, or was put in later.
     std::optional<std::string> lacking;
-    if (const CheckFacts& row = merged_.check(check); source != nullptr && row.tests_devices())
+    if (const CheckFacts& row = merged_.check(check);
+        source != nullptr && (row.tests_devices() || row.part == part::pair))
       lacking = inventory_.nodes[host].untested(check, row.part);
     if (lacking) source = nullptr;
     Verdict worst = Verdict::pass;

@@ -19,8 +19,8 @@
 namespace rowgemm::cli {
 namespace {
 
-const std::vector<std::string> class_keys{"name",      "hosts", "gpus",   "model",
-                                          "cpu-model", "cores", "memory", "floors"};
+const std::vector<std::string> class_keys{"name",  "hosts",  "gpus",   "model",  "cpu-model",
+                                          "cores", "memory", "floors", "nvlinks"};
 
 std::vector<std::string> floor_keys() {
   std::vector<std::string> keys;
@@ -185,6 +185,7 @@ class Reader {
          [&](const std::string& text) { bought.memory_bytes = parse_bytes(text); });
     bought.gpus = count(table, "gpus");
     bought.cores = count(table, "cores");
+    bought.nvlinks = count(table, "nvlinks");
     if (const toml::node* floors = table.get("floors")) add_floors(*floors, bought.name);
     config_.classes.push_back(bought);
   }

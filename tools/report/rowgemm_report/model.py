@@ -170,6 +170,7 @@ class Device:
     serial: str = ""
     crowding: str = ""
     replaced_by: str = ""
+    nvswitch: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from .markup import Html, joined, remark, tag
 from .report import Report
-from .sections import (baseline, contract, drift, files, findings, glossary, node_map, phases,
-                       products, scaling, signatures, sizes, soak, spread, verdict)
+from .sections import (baseline, contract, drift, files, findings, glossary, gpu_pairs, node_map,
+                       phases, products, scaling, signatures, sizes, soak, spread, verdict)
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
@@ -14,8 +14,8 @@ def page(report: Report, title: str) -> str:
     sections = [
         contract.section(report),
         findings.section(report), findings.coverage(report), node_map.section(report),
-        spread.section(report), phases.section(report), soak.section(report),
-        drift.section(report), sizes.section(report), scaling.section(report),
+        gpu_pairs.section(report), spread.section(report), phases.section(report),
+        soak.section(report), drift.section(report), sizes.section(report), scaling.section(report),
         baseline.section(report), products.section(report), files.section(report),
         glossary.section(report)]
     shown = [each for each in sections if each.parts]

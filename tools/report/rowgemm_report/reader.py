@@ -16,7 +16,7 @@ from .verdicts import ABSURDITIES, CODES, Refusal
 
 FORMAT_VERSION = 1
 MATRICES = (".npy", ".mat")  # these hold only C, and the results are in NAME.h5 beside them
-MEASUREMENTS = ("device", "quantity", "value", "time")
+MEASUREMENTS = ("device", "quantity", "value", "time", "partner")
 RATES = ("device", "quantity", "value", "median", "floor", "baseline", "limit")
 SENSORS = ("device", "time", "clock_mhz", "power_watts", "temperature_celsius", "throttle_reasons")
 
@@ -116,7 +116,8 @@ def _evidence(group: Any, file: str) -> Evidence:
                 columns[name] = np.array([quantities[_text(key)] for key in column])
             else:
                 _require(np.isfinite(column).all(), f"{group[table].name}/{name} is not finite")
-        _require(((0 <= columns["device"]) & (columns["device"] < len(devices))).all(),
+        _require(((0 <= columns["device"]) & (columns["device"] < len(devices))).all()
+                 and (columns.get("partner", columns["device"]) < len(devices)).all(),
                  "it names a device that it does not list")
         return columns
 
