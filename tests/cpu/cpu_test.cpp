@@ -164,7 +164,7 @@ TEST(CpuKernels, GiveEveryThreadACellOfASmallOrThinProduct) {
     for (const Shape shape : {Shape{128, 128, 4000}, Shape{3, 1024, 9000}, Shape{9000, 3, 500}}) {
       const cpu::PackedProduct<double> product(
           kernels->fp64, 512 * kib, {nullptr, shape.m, shape.k}, {nullptr, shape.k, shape.n},
-          {nullptr, shape.m, shape.n}, false, poll);
+          {nullptr, shape.m, shape.n}, false, nullptr, poll);
       EXPECT_EQ(cpu::choose_grid(product, 16).size(), 16) << kernels->name << ' ' << shape.m;
     }
   }
