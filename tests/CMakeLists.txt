@@ -54,7 +54,8 @@ add_executable(unit_tests
   comm/copies_test.cpp
   comm/launcher_test.cpp
   cpu/cpu_test.cpp
-  cuda/kernel_choice_test.cpp
+  cuda/deal_test.cpp
+  cuda/trials_test.cpp
   model/model_test.cpp
   model/narrowing_test.cpp
   multiply/parcel_test.cpp

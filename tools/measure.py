@@ -17,60 +17,9 @@ import time
 from pathlib import Path
 from typing import Any, Callable
 
+from measure_gpu_kernels import draw, gpu_kernels, other_kernels, shapes, sustained, tera
 from measure_network import forecasts, network, one_rank, replay
 from measuring import CORES, TOOLS, bench, heading, mpirun, output_of, row, rowgemm
-
-
-def tera(gflops: float) -> str:
-    return f"{gflops / 1e3:.1f}"
-
-
-def sustained(shape: str, options: str) -> Any:
-    """Beside cuBLAS. The sides take turns of 3 s, of which the last two count."""
-    sides = shape.split("×")
-    m, n, k = sides if len(sides) == 3 else sides * 3
-    return rowgemm(f"bench -m {m} -n {n} -k {k} --backend cuda --resident --compare {options}")
-
-
-def draw(side: Any) -> str:
-    return "{clock_mhz:.0f}, {power_watts:.0f}".format(**side["draw"]) if side.get("draw") else ""
-
-
-def gpu_kernels() -> None:
-    shapes = ["2048", "4096", "8191", "8192", "16384", "2048×16384×16384", "16384×16384×1024"]
-    # A Hopper multiprocessor's dense FLOP per clock.
-    peaks = {"fp64": 256, "fp32": 256, "tf32": 2048, "bf16": 4096, "fp16": 4096}
-    found = [sustained(shape, f"--precision {','.join(peaks)} --repeat 1") for shape in shapes]
-    gpu = found[0]["gpus"][0]
-    heading("precision", "m×n×k", "TFLOP/s", "cuBLAS", "ratio", "MHz, W", "cuBLAS's", "of peak",
-            "of peak at that clock")
-    ratios: dict[str, list[float]] = {}
-    for index, (precision, peak) in enumerate(peaks.items()):
-        for shape, results in zip(shapes, found):
-            run = results["runs"][index]
-            ratios.setdefault(precision, []).append(run["peer"]["ratio"])
-            shares = [f"{1e3 * run['gflops'] / (peak * gpu['multiprocessors'] * clock):.0%}"
-                      if gpu["compute_capability"] == "9.0" else ""
-                      for clock in (gpu["clock_mhz"], (run.get("draw") or gpu)["clock_mhz"])]
-            row(precision, shape, tera(run["gflops"]), tera(run["peer"]["gflops"]),
-                f"{run['peer']['ratio']:.3f}", draw(run), draw(run["peer"]), *shares)
-    heading("precision", "geometric mean", "without 8191", "worst shape")
-    for precision, own in ratios.items():
-        even = [ratio for shape, ratio in zip(shapes, own) if shape != "8191"]
-        row(precision, *(f"{statistics.geometric_mean(each):.3f}" for each in (own, even)),
-            f"{min(own):.3f}")
-
-
-def other_kernels() -> None:
-    """Shapes that need smaller tiles, and the kernels of other GPUs, in turns of 0.6 s."""
-    precisions = ["fp64", "fp32", "tf32", "bf16"]
-    print("\nTFLOP/s, and the ratio to cuBLAS")
-    heading("kernels", "m×n×k", *precisions)
-    for kernel, shape in (("tuned", "1024"), ("tuned", "64×16384×8192"), ("tuned", "16384×64×8192"),
-                          ("sm80", "8192")):
-        runs = sustained(shape, f"--precision {','.join(precisions)} --gpu-kernel {kernel} "
-                         "--repeat 1 --sustain 0.6s")["runs"]
-        row(kernel, shape, *(f"{tera(run['gflops'])}, {run['peer']['ratio']:.2f}" for run in runs))
 
 
 def moduli(run: Any) -> str:
@@ -241,11 +190,13 @@ def main() -> None:
         uneven, cpu_ranks, network, forecasts, replay, one_rank, memory, out_of_core]
     by_name = {table.__name__.replace("_", "-"): table for table in tables}
     parser = argparse.ArgumentParser(description=__doc__)
+    by_name["shapes"] = lambda: shapes(arguments.seed)
+    parser.add_argument("--seed", type=int, default=1, help="draws the shapes of `shapes`")
     parser.add_argument("tables", nargs="+", choices=by_name)
-    names = parser.parse_args().tables
+    arguments = parser.parse_args()
     [rank] = rowgemm("devices")["ranks"]
     print(f"{rank['device']}; {rank['cores']} cores of {rank['cpu_model']}")
-    for name in names:
+    for name in arguments.tables:
         by_name[name]()
 
 

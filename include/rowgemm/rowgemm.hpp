@@ -34,7 +34,8 @@ struct RowBlock {
 /// These mean what the program's options of the same names do. All ranks give the same `precision`
 /// and `verify`; the rest may differ.
 struct Settings {
-  /// fp64 or fp64-emulated for doubles; fp32, tf32, bf16 or fp16 for floats. Empty for the first.
+  /// fp64 or fp64-emulated for doubles; fp32, tf32, bf16, fp16 or fp8 for floats. Empty for the
+  /// first.
   std::string precision = {};
   std::string backend = "auto";    ///< or cuda, openmp, serial, cublas, blas
   std::string verify = "fast";     ///< or full, off

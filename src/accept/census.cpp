@@ -187,6 +187,21 @@ class Census {
       add_gpu(gpus[i], own[i], std::min(dealt[i], placement_.self.threads / std::ssize(gpus)));
   }
 
+  /// Gives cuBLAS, or else says why there is none.
+  static std::unique_ptr<Backend> vendors_backend(const GpuInfo& gpu,
+                                                  std::set<std::string>& notes) {
+    try {
+      return gpu_system().backend(gpu, KernelChoice::cublas, false);
+    } catch (const Error& error) {
+      if (error.verdict() != Verdict::invalid) throw;
+      notes.insert(
+          formatted("these kernels load the GPU less than real work does, and cuBLAS could not "
+                    "take turns with them: {}",
+                    error.what()));
+      return nullptr;
+    }
+  }
+
   void add_gpu(const GpuInfo& gpu, const platform::Cores& cores, Index threads) {
     const activity::Scope scope(activity::State::on_device);
     const PlacementOptions& options = placement_.options;
@@ -198,12 +213,18 @@ class Census {
     const platform::Cores near = gpu_system().cores_near(gpu);
     facts.far_from_cores = !near.empty() && in_both(cores, near).empty();
     std::unique_ptr<Backend> backend;
+    std::unique_ptr<Backend> vendor;
     std::optional<Error> failure;
     Index free = gpu.memory_bytes;
     try {
       backend = gpu_system().backend(gpu, kernel, false);
       free = backend->free_bytes();
-      facts.note = backend->traits(Precision::fp64).note;
+      std::set<std::string> notes{backend->traits(Precision::fp64).note};
+      for (const std::string& name : request_.terms.precisions)
+        notes.insert(backend->traits(parse_precision(name)).note);
+      if (!backend->traits(Precision::fp64).tuned) vendor = vendors_backend(gpu, notes);
+      notes.erase("");
+      facts.note = joined({notes.begin(), notes.end()}, "; ");
     } catch (const Error& error) {
       failure = error;
       backend.reset();
@@ -221,6 +242,7 @@ class Census {
             facts.kernel + " kernels");
     device.gpu = gpu;
     device.backend = std::move(backend);
+    device.vendor = std::move(vendor);
     if (!gpu_system().simulation().empty()) device.stopwatch = Stopwatch(gpu);
     device.sensors = std::move(sensors);
     if (failure) failures_.emplace_back(&device, *failure);

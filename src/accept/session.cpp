@@ -95,6 +95,7 @@ void Session::on_devices(const DeviceGroup& group, const std::function<void(Test
       if (finding.check == "signal") return;
       device->record({.verdict = finding.verdict, .message = finding.message});
       device->backend.reset();
+      device->vendor.reset();
     }
   };
   world.together([&] {

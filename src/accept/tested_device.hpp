@@ -20,6 +20,8 @@ struct TestedDevice {
   std::vector<Index> cores = {};  ///< those that its threads keep to
   CheckFacts check = {};          ///< the one that is running
   GpuInfo gpu = {};               ///< if it is one
+  /// cuBLAS, where rowgemm's kernels are not tuned for the GPU.
+  std::unique_ptr<Backend> vendor = {};
 
   /// Records one measurement. `quantity` is the key as the check's row gives it.
   void record(const std::string& quantity, double value, Index partner = -1);

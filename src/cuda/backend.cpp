@@ -32,10 +32,12 @@ class GpuBackend final : public Backend {
   ~GpuBackend() override { settle(gpu_); }
 
   Traits traits(Precision precision) const override {
-    const Kernel& kernel = *engines_.kernel;
-    const Emulator* emulator = engines_.emulator_for(precision);
-    return {emulator != nullptr ? emulator->name() : kernel.name(precision),
-            kernel.exact(precision), Link::host_bytes, kernel.note()};
+    select(gpu_);
+    Traits traits = engines_.kernel->traits(precision);
+    traits.host_bytes = Link::host_bytes;
+    if (const Emulator* emulator = engines_.emulator_for(precision))
+      traits.kernel = emulator->name();
+    return traits;
   }
 
   Index free_bytes() const override {
@@ -84,6 +86,7 @@ class GpuBackend final : public Backend {
   void submit(const Step& step, const Poll& poll) override {
     const activity::Scope scope(activity::State::on_device, slab_seconds_);
     select(gpu_);
+    steady_b_ = nullptr;
     pipeline_.value().submit(step, poll);
   }
 
@@ -104,12 +107,14 @@ class GpuBackend final : public Backend {
 
   void copy(ConstView from, View to) override {
     select(gpu_);
+    steady_b_ = nullptr;
     enqueue_copy(from, to, engines_.compute);
     check(cudaStreamSynchronize(engines_.compute), "copying a matrix");
   }
 
   void prepare(View operand) override {
     select(gpu_);
+    steady_b_ = nullptr;
     cuda::prepare(operand, engines_.compute);
   }
 
@@ -124,6 +129,7 @@ class GpuBackend final : public Backend {
     const activity::Scope scope(activity::State::on_device, queued_seconds_);
     select(gpu_);
     Launch launch = engines_.launch(a, b, c, false);
+    launch.same_b = std::exchange(steady_b_, b.data) == b.data;
     if (turn) {
       const Index tiles = make_room(c);
       // Kernels that do not say which multiprocessor took a tile leave this at -1.
@@ -193,6 +199,8 @@ class GpuBackend final : public Backend {
   DeviceBuffer owners_;
   Index room_ = 0;
   const std::byte* product_ = nullptr;  ///< the matrix that `owners_` describes
+  const std::byte* steady_b_ =
+      nullptr;  ///< of the latest multiply, unless anything was copied since
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "cuda/cublas.hpp"
+#include "cuda/libraries/cublas.hpp"
 #include "cuda/kernels/emulation/launch.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/strips.hpp"

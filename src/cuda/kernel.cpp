@@ -1,8 +1,10 @@
 #include "cuda/kernel.hpp"
 
-#include "cuda/chain_trial.hpp"
-#include "cuda/cublas.hpp"
+#include <map>
+
+#include "cuda/libraries/cublas.hpp"
 #include "cuda/runtime.hpp"
+#include "cuda/trials.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -13,8 +15,9 @@ Entry portable() {
   return {"portable", launch_portable, true};
 }
 
-bool passes_trial(const Entry& kernel, const GpuInfo& gpu) {
-  return gives_fma_chain([&](ConstView a, ConstView b, View c) {
+/// Runs a kernel on matrices in host memory.
+AddProduct on_host_matrices(const Entry& kernel, const GpuInfo& gpu) {
+  return [&](ConstView a, ConstView b, View c) {
     const Stream stream;
     const auto uploaded = [&](ConstView host) {
       DeviceMatrix matrix(host.rows, host.columns, host.precision);
@@ -24,51 +27,82 @@ bool passes_trial(const Entry& kernel, const GpuInfo& gpu) {
     const DeviceMatrix left = uploaded(a);
     const DeviceMatrix right = uploaded(b);
     const DeviceMatrix product = uploaded(c);
+    prepare(left.view(), stream);
+    prepare(right.view(), stream);
     kernel.launch({left.view(), right.view(), product.view(), true, stream,
                    static_cast<int>(gpu.multiprocessors)});
     check(cudaGetLastError(), "starting a kernel");
     enqueue_copy(product.view(), c, stream);
-    check(cudaStreamSynchronize(stream), "trying the FP64 tensor cores");
-  });
+    check(cudaStreamSynchronize(stream), "trying the tensor cores");
+  };
 }
 
 class OwnKernel final : public Kernel {
  public:
-  OwnKernel(KernelSet kernels, const GpuInfo& gpu) : kernels_(std::move(kernels)) {
-    if (kernels_.confirmed || passes_trial(kernels_.fp64, gpu)) return;
-    note_ = formatted(
+  OwnKernel(KernelSet kernels, const GpuInfo& gpu) : kernels_(std::move(kernels)), gpu_(gpu) {
+    if (kernels_.confirmed || gives_fma_chain(on_host_matrices(kernels_.fp64, gpu))) return;
+    fp64_note_ = formatted(
         "the FP64 tensor cores of the {} did not give the FMA chain's bits, so fp64 runs on the "
         "slower portable kernel. If other GPUs of this model do, this one is faulty",
         gpu.name);
     kernels_.fp64 = portable();
   }
 
-  std::string name(Precision precision) const override { return entry(precision).name; }
-  bool exact(Precision precision) const override {
-    return !is_narrow(precision) || entry(precision).scalar;
+  Traits traits(Precision precision) override {
+    const Entry& kernel = entry(precision);
+    Traits traits{.kernel = kernel.name, .note = fp64_note_, .tuned = kernels_.tuned};
+    if (!is_narrow(precision) || kernel.scalar) return traits;
+    if (!trials_.contains(precision)) {
+      trials_[precision] =
+          try_tensor_cores(gpu_.compute_capability, precision, on_host_matrices(kernel, gpu_));
+    }
+    traits.tensor_core = trials_[precision].arithmetic;
+    traits.failed_trial = trials_[precision].failure;
+    traits.exact = traits.tensor_core.has_value();
+    if (!traits.exact) {
+      traits.note = formatted(
+          "the tensor cores of the {} follow no model that rowgemm knows, so {} is "
+          "held to error bounds and not to its bits",
+          gpu_.name, name_of(precision));
+    }
+    return traits;
   }
-  std::string note() const override { return note_; }
 
   KernelGrid enqueue(const Launch& launch) override {
-    const KernelGrid grid = entry(launch.c.precision).launch(launch);
+    Launch relayed = launch;
+    relayed.batons = batons(launch.stream);
+    const KernelGrid grid = entry(launch.c.precision).launch(relayed);
     check(cudaGetLastError(), "starting a kernel");
     return grid;
   }
 
  private:
   const Entry& entry(Precision precision) const {
+    if (precision == Precision::fp8) return kernels_.fp8;
     if (is_narrow(precision)) return precision == Precision::tf32 ? kernels_.tf32 : kernels_.half;
     return precision == Precision::fp32 ? kernels_.fp32 : kernels_.fp64;
   }
 
+  int* batons(cudaStream_t stream) {
+    if (batons_.data() == nullptr) {
+      const Index bytes = gpu_.multiprocessors * batons_per_multiprocessor * Index{sizeof(int)};
+      batons_ = DeviceBuffer(bytes);
+      check(cudaMemsetAsync(batons_.data(), 0, bytes, stream), "filling GPU memory");
+    }
+    return reinterpret_cast<int*>(batons_.data());
+  }
+
   KernelSet kernels_;
-  std::string note_;
+  GpuInfo gpu_;
+  std::string fp64_note_;
+  std::map<Precision, TensorTrial> trials_;
+  DeviceBuffer batons_;
 };
 
 KernelSet kernels_for(KernelChoice choice, const GpuInfo& gpu) {
   if (choice == KernelChoice::textbook) {
     const Entry all{"textbook", launch_textbook, true};
-    return {all, all, all, all};
+    return {all, all, all, all, all};
   }
   if (runs_sm90(choice, gpu)) {
     const auto is = [&](const char* model) { return gpu.name.find(model) != std::string::npos; };
@@ -76,7 +110,9 @@ KernelSet kernels_for(KernelChoice choice, const GpuInfo& gpu) {
             {"sm90-fma", launch_fp32_sm90, true},
             {"sm90-wgmma", launch_tf32_sm90, false},
             {"sm90-wgmma", launch_half_sm90, false},
-            is(" H100") || is(" H200")};
+            {"sm90-wgmma", launch_fp8_sm90, false},
+            is(" H100") || is(" H200"),
+            true};
   }
   if (choice == KernelChoice::portable || !mma_sm80_is_built()) {
     if (choice == KernelChoice::sm80) {
@@ -85,12 +121,12 @@ KernelSet kernels_for(KernelChoice choice, const GpuInfo& gpu) {
                             "8.0 or more; the {} has {}",
                             gpu.name, gpu.compute_capability));
     }
-    return {portable(), portable(), portable(), portable()};
+    return {portable(), portable(), portable(), portable(), portable()};
   }
   const Entry tensor{"sm80-tensor", launch_mma_sm80, false};
   // Cards with weak FP64 run its tensor instruction no faster than plain FMAs.
   const bool wide = choice == KernelChoice::sm80 || gpu.peak_fp64_gflops > gpu.peak_fp32_gflops / 8;
-  return {wide ? tensor : portable(), portable(), tensor, tensor, !wide};
+  return {wide ? tensor : portable(), portable(), tensor, tensor, portable(), !wide};
 }
 
 }  // namespace
@@ -110,7 +146,7 @@ std::unique_ptr<Kernel> make_kernel(KernelSet kernels, const GpuInfo& gpu) {
 }
 
 std::unique_ptr<Kernel> make_kernel(KernelChoice choice, const GpuInfo& gpu) {
-  if (choice == KernelChoice::cublas) return std::make_unique<Cublas>();
+  if (choice == KernelChoice::cublas) return std::make_unique<Cublas>(gpu.compute_capability);
   return make_kernel(kernels_for(choice, gpu), gpu);
 }
 

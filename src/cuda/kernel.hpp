@@ -14,11 +14,9 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  virtual std::string name(Precision precision) const = 0;
-  virtual bool exact(Precision precision) const = 0;
-  /// What its user should know about how it was chosen, if anything.
-  virtual std::string note() const { return {}; }
-  /// Starts a product whose operands have been through `prepare`.
+  /// The first call in a narrow precision may run a trial, so the GPU must be the current one.
+  virtual Traits traits(Precision precision) = 0;
+  /// Starts a product whose operands have been through `prepare`. All must go to one stream.
   virtual KernelGrid enqueue(const Launch& launch) = 0;
 };
 
@@ -37,7 +35,9 @@ struct KernelSet {
   Entry fp32;
   Entry tf32;
   Entry half;
+  Entry fp8;
   bool confirmed = true;  ///< whether `fp64` is known to give the FMA chain on this GPU
+  bool tuned = false;
 };
 
 /// Makes a kernel for the current device. An unconfirmed fp64 kernel is tried, and replaced if it

@@ -70,7 +70,7 @@ void Pipeline::open_tile(const Step& step, const Poll& poll) {
   Link& link = engines_.link;
   link.await([&] { return link.downloaded(tile().download_ticket); }, poll);
   if (step.accumulate) link.upload(step.c, tile().c.corner(step.c.rows, step.c.columns), poll);
-  slabs_ = cut_slabs(step.k, slab_depth_, tiles_done_ == 0);
+  slabs_ = cut_slabs(step.k, slab_depth_, tiles_done_ == 0, step.c.precision);
   next_slab_ = 0;
   a_uploaded_ = 0;
 }

@@ -17,13 +17,14 @@ Index pipeline_bytes(Shape tile, Index tiles, Index depth, Precision precision) 
 }
 
 Index fitting_slab_depth(Shape tile, Index tiles, Index available, Precision precision) {
-  Index depth = std::min(deepest_slab(precision), round_up(tile.k, slab_grain));
+  Index depth = std::min(deepest_slab(precision), round_up(tile.k, slab_grain(precision)));
   while (depth > 0 && pipeline_bytes(tile, tiles, depth, precision) > available)
-    depth -= slab_grain;
+    depth -= slab_grain(precision);
   return depth;
 }
 
-std::vector<Range> cut_slabs(Index k, Index deepest, bool ramp) {
+std::vector<Range> cut_slabs(Index k, Index deepest, bool ramp, Precision precision) {
+  const Index grain = slab_grain(precision);
   constexpr Index shallowest = 256;
   std::vector<Range> slabs;
   // From the back: a slab that is 3/8 of what is left is 1.6 times as deep as the one before it.
@@ -31,8 +32,8 @@ std::vector<Range> cut_slabs(Index k, Index deepest, bool ramp) {
     const Index even = divide_up(end, divide_up(end, deepest));
     const Index ramped = end < 2 * shallowest ? end : std::max(shallowest, end * 3 / 8);
     const Index depth = ramp ? std::min(deepest, ramped) : even;
-    const Index begin = (end - depth) / slab_grain * slab_grain;
-    slabs.push_back({end - begin > deepest ? begin + slab_grain : begin, end});
+    const Index begin = (end - depth) / grain * grain;
+    slabs.push_back({end - begin > deepest ? begin + grain : begin, end});
   }
   std::reverse(slabs.begin(), slabs.end());
   return slabs;

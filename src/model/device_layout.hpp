@@ -26,7 +26,9 @@ constexpr Index resident_bytes(Shape shape, Precision precision) {
 /// A GPU takes k in slabs, and uploads one while it multiplies another.
 constexpr Index slab_slots = 2;
 /// Slabs end on multiples of this, which every kernel's stage divides.
-constexpr Index slab_grain = 32;
+constexpr Index slab_grain(Precision precision) {
+  return std::max<Index>(32, sum_grain(precision));
+}
 /// At this depth, multiplying a tile's last slab hides its download. Emulation is faster, and pays
 /// for rebuilding C after every slab.
 constexpr Index deepest_slab(Precision precision) {
@@ -44,6 +46,6 @@ Index fitting_slab_depth(Shape tile, Index tiles, Index available, Precision pre
 
 /// Cuts `k` into slabs. Nothing hides the first upload of a product, so with `ramp` they start
 /// shallow and grow no faster than each can hide the upload of the next.
-std::vector<Range> cut_slabs(Index k, Index deepest, bool ramp);
+std::vector<Range> cut_slabs(Index k, Index deepest, bool ramp, Precision precision);
 
 }  // namespace rowgemm

@@ -7,7 +7,7 @@ namespace rowgemm {
 
 std::string_view name_of(Precision precision) {
   constexpr std::array<std::string_view, all_precisions.size()> names{
-      "fp64", "fp32", "tf32", "bf16", "fp16", "fp64-emulated"};
+      "fp64", "fp32", "tf32", "bf16", "fp16", "fp64-emulated", "fp8"};
   return names[static_cast<std::size_t>(precision)];
 }
 

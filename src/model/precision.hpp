@@ -11,16 +11,25 @@ namespace rowgemm {
 
 /// The arithmetic of a product. Host memory and files hold its matrices unrounded, as `stored_as`
 /// says.
-enum class Precision { fp64, fp32, tf32, bf16, fp16, fp64_emulated };
+enum class Precision { fp64, fp32, tf32, bf16, fp16, fp64_emulated, fp8 };
 
-constexpr std::array<Precision, 6> all_precisions{Precision::fp64, Precision::fp32,
-                                                  Precision::tf32, Precision::bf16,
-                                                  Precision::fp16, Precision::fp64_emulated};
+constexpr std::array<Precision, 7> all_precisions{
+    Precision::fp64, Precision::fp32, Precision::tf32,         Precision::bf16,
+    Precision::fp16, Precision::fp8,  Precision::fp64_emulated};
 
 /// Whether operands are rounded to fewer bits than fp32's, in which their products are added.
 constexpr bool is_narrow(Precision precision) {
   return precision == Precision::tf32 || precision == Precision::bf16 ||
-         precision == Precision::fp16;
+         precision == Precision::fp16 || precision == Precision::fp8;
+}
+
+/// In fp8, a tensor core's coarse sum is added to the fp32 one after so many terms.
+constexpr Index fp8_interval = 128;
+
+/// A sum may be interrupted at multiples of this without changing a bit. Tensor cores add whole
+/// blocks of terms, which must start at the same places in k under every plan.
+constexpr Index sum_grain(Precision precision) {
+  return precision == Precision::fp8 ? fp8_interval : is_narrow(precision) ? 32 : 1;
 }
 
 /// fp64 or fp32.

@@ -24,16 +24,34 @@ inline bool keep_going() {
 /// Holds something, such as a workspace, for as long as it lives. Its giver must outlive it.
 using Lease = std::shared_ptr<void>;
 
+/// How a tensor core adds in one precision. emulation/tensor_cores.hpp computes with it.
+struct TensorArithmetic {
+  int block = 0;                      ///< products that are added to the accumulator at once
+  int term_bits = 0;                  ///< kept of each term, below the largest exponent among them
+  int sum_bits = 23;                  ///< kept of their sum, below its own exponent
+  int least_operand_exponent = -126;  ///< a subnormal factor counts with this one
+  int least_exponent = -126;          ///< the largest exponent counts as no less than this
+  /// If not 0, the accumulator starts afresh after so many terms, and is added to an fp32 sum.
+  Index interval = 0;
+
+  bool operator==(const TensorArithmetic&) const = default;
+};
+
 /// What a back end is like in one precision.
 struct Traits {
   std::string kernel;
-  /// Whether every entry is the FMA chain of the operands as the precision rounds them, bit for
-  /// bit. In fp64-emulated this speaks only for what runs natively.
+  /// Whether the host can give every entry bit for bit, from the operands as the precision rounds
+  /// them: by `tensor_core`, or else by the FMA chain. In fp64-emulated this speaks only for what
+  /// runs natively.
   bool exact = true;
   Index host_bytes = 0;   ///< the most host memory that it takes as workspace
   std::string note = {};  ///< what its user should know about how its kernels were chosen
   /// Whether it is fastest when it gets all of k in one step, where no panels have to travel.
   bool wants_whole_depth = false;
+  std::optional<TensorArithmetic> tensor_core = {};
+  std::string failed_trial =
+      {};             ///< how its bits differed from those of its known model, if they did
+  bool tuned = true;  ///< whether it loads the device as hard as real work in this precision does
 };
 
 /// What a back end must be ready for.

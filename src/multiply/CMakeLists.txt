@@ -21,4 +21,4 @@ add_library(rowgemm_multiply STATIC
   wire.cpp
   worker.cpp
 )
-target_link_libraries(rowgemm_multiply PUBLIC rowgemm_comm rowgemm_cpu rowgemm_faults rowgemm_plan)
+target_link_libraries(rowgemm_multiply PUBLIC rowgemm_comm rowgemm_cpu rowgemm_emulation rowgemm_faults rowgemm_plan)

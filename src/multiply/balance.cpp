@@ -25,8 +25,11 @@ double likely_gflops(const Placement& placement, Precision precision) {
   const bool wide = stored_as(precision) == Precision::fp64;
   if (!placement.gpu) return real(placement.self.threads) * (wide ? 30 : 60);
   const double peak = wide ? placement.gpu->peak_fp64_gflops : placement.gpu->peak_fp32_gflops;
-  // Tensor cores are about ten times as fast. An unknown GPU has no peak.
-  return (peak > 0 ? 0.8 * peak : 40'000) * (is_narrow(precision) ? 10 : 1) /
+  // Tensor cores are about ten times as fast, and twenty in fp8. An unknown GPU has no peak.
+  return (peak > 0 ? 0.8 * peak : 40'000) *
+         (precision == Precision::fp8 ? 20
+          : is_narrow(precision)      ? 10
+                                      : 1) /
          real(placement.gpu_users);
 }
 

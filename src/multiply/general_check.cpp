@@ -50,7 +50,8 @@ void check_chains(const Product& product, const Worker& worker, const Arrangemen
   const Backend& backend = *worker.backend;
   Verifier verifier(
       product.wire, plan, 0,
-      summation_of(backend, is_vendors(worker.placement.self.backend), plan.precision));
+      summation_of(backend, is_vendors(worker.placement.self.backend), plan.precision),
+      backend.traits(plan.precision).tensor_core);
   std::optional<Error> damage;
   for (Index index = 0; index < plan.passes(); ++index) {
     const Task task = plan.task(rank, plan.pass(index));

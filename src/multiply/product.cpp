@@ -28,8 +28,10 @@ class ProductRunner {
       if (backend == nullptr) continue;
       const bool vendors =
           backend == worker.peer.get() || is_vendors(worker.placement.self.backend);
-      const Summation summation = summation_of(*backend, vendors, plan.precision);
-      series_.push_back({*backend, summation, {product_.wire, plan, options.seed, summation}});
+      series_.push_back(
+          {*backend,
+           {product_.wire, plan, options.seed, summation_of(*backend, vendors, plan.precision),
+            backend->traits(plan.precision).tensor_core}});
     }
     if (options.fault && plan.seat(static_cast<int>(options.fault->rank)) >= plan.grid.size()) {
       throw comm::SharedError(
@@ -178,6 +180,9 @@ class ProductRunner {
     std::vector<Finding> all;
     for (const Series& series : series_) {
       std::vector<Finding> found = series.verifier.tally().findings();
+      const Traits traits = series.backend.traits(plan_.precision);
+      if (!traits.failed_trial.empty())
+        found.push_back({Verdict::wrong, "trial", -1, {}, traits.failed_trial});
       // The repeats end at the first that differs, so only the latest can.
       const std::vector<Attempt>& attempts = series.attempts;
       if (!attempts.empty() && options_.verify != "off") {
@@ -189,7 +194,7 @@ class ProductRunner {
         finding.part = worker_.placement.self.gpu_uuid;
         finding.message = formatted("{}, kernel {}: {}",
                                     worker_.placement.gpu ? worker_.placement.gpu->uuid : "CPU",
-                                    series.backend.traits(plan_.precision).kernel, finding.message);
+                                    traits.kernel, finding.message);
         all.push_back(finding);
       }
     }
@@ -210,12 +215,16 @@ class ProductRunner {
 Summation summation_of(const Backend& backend, bool vendors, Precision precision) {
   // It promises native fp64's bound, and no bits, whichever route it takes.
   if (precision == Precision::fp64_emulated) return Summation::any_order;
-  if (backend.traits(precision).exact) return Summation::chain;
+  const Traits traits = backend.traits(precision);
+  if (traits.exact && !traits.tensor_core) return Summation::chain;
   return vendors ? Summation::any_order : Summation::in_order;
 }
 
 Plan plan_product(const Worker& worker, const ProductOptions& options) {
   const comm::Communicator& world = worker.world;
+  // The first call may run a trial on the device, which can fail on one rank alone.
+  if (is_narrow(options.precision))
+    world.together([&] { worker.backend->traits(options.precision); });
   const Index spare = worker.device_bytes > 0 ? std::min(worker.host_bytes, worker.device_bytes)
                                               : worker.host_bytes;
   // Only row blocks can be dealt unequally.

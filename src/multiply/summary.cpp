@@ -79,7 +79,7 @@ Verification verification_of(const comm::Communicator& world, const Plan& plan,
   const VerifierTally& tally = series.verifier.tally();
   Verification total;
   total.mode = mode;
-  total.exact = world.max(series.summation == Summation::chain ? 0 : 1) == 0;
+  total.exact = world.max(series.verifier.exact() ? 0 : 1) == 0;
   total.samples = world.sum(tally.samples);
   total.rows_unchecked =
       divide_up(world.sum(tally.rows_unchecked), plan.column_parts * plan.busy_groups().columns);

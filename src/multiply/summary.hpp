@@ -7,7 +7,6 @@ namespace rowgemm {
 /// One back end's attempts at a product.
 struct Series {
   Backend& backend;
-  Summation summation;
   Verifier verifier;
   std::vector<Attempt> attempts = {};
 };

@@ -77,7 +77,9 @@ class Cutter {
       const double needed = plan_.host_bytes(rank) + (host_is_device ? resident_bytes(rank) : 0);
       if (needed <= static_cast<double>(capacity.host_bytes)) continue;
 
-      const Index longest = std::max({task.m, task.n, task.k});
+      // Every depth group must keep some of each part of k.
+      const Index depth = task.k >= 4 * sum_grain(plan_.precision) ? task.k : 0;
+      const Index longest = std::max({task.m, task.n, depth});
       if (request_.one_pass || longest <= shortest_side) {
         shortage_ = {
             rank, needed, capacity.host_bytes, "host memory",
@@ -85,7 +87,7 @@ class Cutter {
         return false;
       }
       // Cutting k costs the least, since nothing is read twice for it.
-      cut_further(task.k == longest   ? plan_.depth_parts
+      cut_further(depth == longest    ? plan_.depth_parts
                   : task.n == longest ? plan_.column_parts
                                       : plan_.row_parts);
       return true;
@@ -101,7 +103,7 @@ class Cutter {
       // Shallower slabs would spend their time on loading and storing C.
       Index wanted = std::min<Index>(longest / 6 + 1, 2048);
       if (plan_.precision == Precision::fp64_emulated) wanted += wanted / 2;
-      const Index depth = round_up(std::min(tile.k, wanted), slab_grain);
+      const Index depth = round_up(std::min(tile.k, wanted), slab_grain(plan_.precision));
       const Index needed = pipeline_bytes(tile, plan_.tiling.tiles(), depth, plan_.precision);
       if (needed <= available && longest <= longest_tile) return;
       if (longest <= shortest_side) {

@@ -38,7 +38,8 @@ Range Plan::rows_of(Index row_group) const {
 Grid Plan::busy_groups() const {
   if (!layout_.columns.empty()) return grid;
   return {layout_.rows.empty() ? std::min(grid.rows, shape.m) : std::ssize(groups_with_rows_),
-          std::min(grid.columns, shape.n), std::min(grid.depth, shape.k)};
+          std::min(grid.columns, shape.n),
+          std::min(grid.depth, divide_up(shape.k, sum_grain(precision)))};
 }
 
 Box Plan::block(int rank) const {
@@ -49,8 +50,9 @@ Box Plan::block(int rank) const {
 }
 
 Range Plan::depth(int rank) const {
-  return seat(rank) < grid.size() ? part_of({0, shape.k}, grid.depth, cell_of(rank).depth)
-                                  : Range{};
+  return seat(rank) < grid.size()
+             ? part_of({0, shape.k}, grid.depth, cell_of(rank).depth, sum_grain(precision))
+             : Range{};
 }
 
 Range Plan::rows(int rank) const {
@@ -119,8 +121,9 @@ Task Plan::task(int rank, const Pass& pass) const {
   // group that ends one part starts the next, and keeps its C.
   const Index ahead = pass.depth_part % 2 == 0 ? 1 : -1;
   const Index turn = ahead > 0 ? cell.depth : busy.depth - 1 - cell.depth;
-  task.depth =
-      part_of(part_of({0, shape.k}, depth_parts, pass.depth_part, tiling.grain), busy.depth, turn);
+  const Index grain = std::max(tiling.grain, sum_grain(precision));
+  task.depth = part_of(part_of({0, shape.k}, depth_parts, pass.depth_part, grain), busy.depth, turn,
+                       sum_grain(precision));
   if (turn > 0) task.from = rank_in({cell.row, cell.column, cell.depth - ahead});
   if (turn + 1 < busy.depth) task.to = rank_in({cell.row, cell.column, cell.depth + ahead});
   task.finishes = task.depth.end == shape.k;
@@ -141,7 +144,7 @@ Shape Plan::largest_task(int rank) const {
   if (!takes_part(rank)) return {};
   const Box whole = block(rank);
   return {divide_up(whole.rows.size(), row_parts), divide_up(whole.columns.size(), column_parts),
-          divide_up(divide_up(shape.k, depth_parts), busy_groups().depth)};
+          part_of({0, shape.k}, depth_parts * busy_groups().depth, 0, sum_grain(precision)).size()};
 }
 
 Shape Plan::largest_tile(int rank) const {

@@ -20,7 +20,8 @@ constexpr Index most_samples(Index length, Precision precision) {
 
 /// The steps of k whose figures the ranks exchange at once. They all have the same.
 constexpr Index verifier_chunk(Index longest_side, Precision precision) {
-  return std::clamp<Index>(mib / 2 / most_samples(longest_side, precision), 32, 4096);
+  return round_up(std::clamp<Index>(mib / 2 / most_samples(longest_side, precision), 32, 4096),
+                  sum_grain(precision));
 }
 
 constexpr double verifier_bytes(Shape task, Index column_groups, Precision precision) {

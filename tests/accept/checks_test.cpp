@@ -40,7 +40,7 @@ void flip(Backend& backend, View c, Index row, Index column, int bit) {
   backend.copy(copy.view(), entry);
 }
 
-void expect_flips_located(const Maker& make, bool knows_sm) {
+void expect_flips_located(const Maker& make, bool knows_sm, std::span<const Precision> precisions) {
   std::mt19937 random(7);
   Index row = 0;
   Index column = 0;
@@ -50,7 +50,7 @@ void expect_flips_located(const Maker& make, bool knows_sm) {
     if (countdown-- == 0) flip(sound, c, row, column, bit);
   });
   for (int trial = 0; trial < 1000; ++trial) {
-    const Precision precision = trial % 2 == 0 ? Precision::fp64 : Precision::fp32;
+    const Precision precision = precisions[trial % precisions.size()];
     row = static_cast<Index>(random() % ragged.m);
     column = static_cast<Index>(random() % ragged.n);
     bit = trial / 2 % static_cast<int>(8 * element_bytes(precision));
@@ -69,7 +69,7 @@ void expect_flips_located(const Maker& make, bool knows_sm) {
 }
 
 TEST(Compute, CatchesAndLocatesAThousandFlipsOverAllBits) {
-  expect_flips_located(one_core, false);
+  expect_flips_located(one_core, false, test::precisions);
 }
 
 TEST(Compute, CountsEveryEntryOfALoneDeviceThatIsAlwaysWrong) {
@@ -155,6 +155,37 @@ TEST(Compute, ExactProductsCatchALoneTensorCoreThatAlwaysLosesAnOperandsLastBit)
   }
 }
 
+/// One that says how it adds, and adds as it is told.
+class ModelledDevice final : public ForwardingBackend {
+ public:
+  ModelledDevice(const char* claimed, const char* real)
+      : ForwardingBackend(one_core()), claimed_(claimed), real_(real) {}
+  Traits traits(Precision precision) const override {
+    return {.kernel = "modelled", .tensor_core = test::arithmetic_of(claimed_, precision)};
+  }
+  void multiply(ConstView a, ConstView b, View c, std::optional<Index>, const Poll&) override {
+    rowgemm::copy(test::modelled_product(test::arithmetic_of(real_, c.precision), a, b).view(), c);
+  }
+
+ private:
+  const char* claimed_;
+  const char* real_;
+};
+
+TEST(Compute, TheModelCatchesALoneTensorCoreThatAlwaysRoundsWrongly) {
+  for (const Precision precision : test::narrow_precisions) {
+    for (const auto& [entries, real] : {std::pair<Entries, std::string>(Entries::scaled, "Hopper"),
+                                        {Entries::random, "Hopper"},
+                                        {Entries::random, "Ada"}}) {
+      Bench bench(std::make_unique<ModelledDevice>("Hopper", real.c_str()),
+                  [](Backend&, View, double) {});
+      EXPECT_EQ(ComputeCheck(bench.device, {{130, 130, 200}, precision, 1, entries}).faulty(),
+                real == "Ada")
+          << name_of(precision);
+    }
+  }
+}
+
 TEST(Memory, FindsABitThatChangesAfterItWasWritten) {
   std::vector<View> written;
   Bench bench(one_core(), [&](Backend& sound, View c, double) {
@@ -204,8 +235,14 @@ TEST(HostLink, SaysWhichWayACopyWasDamaged) {
 using GpuDevice = test::OnGpu;
 
 TEST_F(GpuDevice, CatchesAndLocatesAThousandFlipsOverAllBits) {
-  expect_flips_located([&] { return gpu_system().backend(gpu(), KernelChoice::tuned, false); },
-                       true);
+  const Maker make = [&] { return gpu_system().backend(gpu(), KernelChoice::tuned, false); };
+  expect_flips_located(make, true, test::precisions);
+}
+
+TEST_F(GpuDevice, CatchesAndLocatesAThousandFlipsInEachNarrowPrecision) {
+  const Maker make = [&] { return gpu_system().backend(gpu(), KernelChoice::tuned, false); };
+  for (const Precision precision : test::narrow_precisions)
+    expect_flips_located(make, true, {&precision, 1});
 }
 
 TEST_F(GpuDevice, SumsTilesAsTheHostDoesAndMovesThemBetweenMultiprocessors) {

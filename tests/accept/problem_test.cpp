@@ -37,6 +37,10 @@ TEST(ExactProblems, LoseNoBitToRoundingOrToAnyTensorCoreInAnyOrder) {
             matrix.row<float>(0)[i] = std::abs(matrix.row<float>(0)[i]);
         }
         const HostMatrix chain = test::fma_loop(a.view(), b.view());
+        EXPECT_TRUE(test::same_bits(
+            test::modelled_product(test::arithmetic_of("Ada", precision), a.view(), b.view())
+                .view(),
+            chain.view()));
         for (const test::TensorCore& core : test::tensor_cores) {
           const HostMatrix c =
               test::tensor_core_product(core, a.view(), b.view(), 1 + core.block % 3);
@@ -66,7 +70,7 @@ TEST(ExactProblems, MultiplyFullMantissasAndFillTheAccumulator) {
         }
       }
       EXPECT_EQ(of_products, 2 * significand_bits(precision));
-      EXPECT_GE(of_sums, precision == Precision::bf16 ? 20 : 23);
+      EXPECT_GE(of_sums, precision == Precision::fp8 ? 11 : precision == Precision::bf16 ? 20 : 23);
     }
   }
 }

@@ -155,7 +155,7 @@ TEST(Library, OffersEveryPrecision) {
   const float a = 1 + 0x1p-9F + 0x1p-12F;
   const float b = 1;
   for (const auto& [precision, expected] : std::vector<std::pair<std::string, float>>{
-           {"fp32", a}, {"tf32", 1 + 0x1p-9F}, {"fp16", 1 + 0x1p-9F}, {"bf16", 1}}) {
+           {"fp32", a}, {"tf32", 1 + 0x1p-9F}, {"fp16", 1 + 0x1p-9F}, {"bf16", 1}, {"fp8", 1}}) {
     float c = 0;
     rowgemm::multiply(MPI_COMM_SELF, {&a, 1, 1}, {&b, 1, 1}, {&c, 1, 1}, {.precision = precision});
     EXPECT_EQ(c, expected) << precision;

@@ -36,7 +36,7 @@ def test_cpu_ranks_give_one_checksum_for_each_precision_however_the_work_is_cut(
     alone = run_json(*every, "serial")["runs"]
     split = run_json(*every, "openmp", "--panel-depth", 50, "--compare", ranks=3)["runs"]
     assert [each["checksum"] for each in alone] == [each["checksum"] for each in split]
-    assert len({each["checksum"] for each in alone}) == 4
+    assert len({each["checksum"] for each in alone}) == 5
 
 
 def test_saved_operands_are_not_rounded():
@@ -57,6 +57,14 @@ def test_multiply_says_when_fp16_overflows_or_mostly_vanishes(backend):
     assert "B (in.h5:/b) has 1500 entries below 6.1e-05" in notes
     assert list(np.flatnonzero(~np.isfinite(load("c.h5")).all(axis=1))) == [5, 7]
     assert not any("bf16" in note for note in multiply(a, b * 1e-5, "bf16")["notes"])
+
+
+def test_multiply_says_when_fp8_overflows():
+    a, b = random_matrix(40, 30), random_matrix(30, 50, seed=2)
+    a[3, 4], a[5, 6] = 464, -465
+    notes = "\n".join(multiply(a, b, "fp8", ranks=2)["notes"])
+    assert "A (in.h5:/a) has 1 entry too large for fp8, rounded to NaN" in notes
+    assert list(np.flatnonzero(np.isnan(load("c.h5")).any(axis=1))) == [5]
 
 
 def test_a_column_that_overflows_fp16_leaves_the_rows_checked():

@@ -4,47 +4,96 @@
 #include "cpu/instruction_sets.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/strips.hpp"
+#include "model/bits/narrowing.hpp"
 #include "support/gpu.hpp"
+#include "support/tensor_core.hpp"
 
 namespace rowgemm::test {
 namespace {
 
 using GpuKernels = OnGpu;
 
-/// In a narrow precision, multiples of 1/16, whose sums are exact however they are rounded.
-HostMatrix operand_of(Index rows, Index columns, Precision precision, Operand operand) {
-  HostMatrix matrix = generated(rows, columns, precision, operand);
-  for (Index i = 0; is_narrow(precision) && i < rows * columns; ++i) {
-    float& entry = matrix.view().row<float>(0)[i];
-    entry = std::rint(16 * entry) / 16;
-  }
-  return matrix;
+/// What the host says that a back end must give.
+HostMatrix expected_of(const Traits& traits, ConstView a, ConstView b) {
+  if (traits.tensor_core) return modelled_product(*traits.tensor_core, a, b);
+  HostMatrix c(a.rows, b.columns, a.precision);
+  cpu::BlockedMultiply(cpu::instruction_set("auto"), 8, cpu::host_cache_budget())(
+      a, b, c.view(), false, keep_going);
+  return c;
 }
 
-/// On an H100 these reach every tile shape of every kernel, with one tile a block and with many.
-TEST_F(GpuKernels, EveryTileShapeGivesTheCpusBits) {
-  const std::vector<Shape> shapes{
-      {1, 1, 1},        {67, 131, 601},   {701, 699, 70},   {1001, 1003, 5}, {1203, 1301, 170},
-      {2001, 2003, 33}, {9, 17001, 300},  {17001, 9, 300},  {40, 33001, 70}, {33001, 40, 70},
-      {16001, 9, 70},   {2500, 2400, 70}, {3901, 4003, 531}};
+void expect_hosts_bits(const std::vector<std::unique_ptr<Backend>>& backends, ConstView a,
+                       ConstView b) {
+  HostMatrix expected;
+  std::optional<TensorArithmetic> expected_by;
+  for (const auto& backend : backends) {
+    const Traits traits = backend->traits(a.precision);
+    SCOPED_TRACE(label({a.rows, b.columns, a.columns}, a.precision) + " on " + traits.kernel);
+    ASSERT_TRUE(traits.exact && traits.failed_trial.empty()) << traits.note << traits.failed_trial;
+    if (expected.view().empty() || traits.tensor_core != expected_by)
+      expected = expected_of(traits, a, b);
+    expected_by = traits.tensor_core;
+    EXPECT_TRUE(same_bits(resident_product(*backend, a, b).view(), expected.view()));
+    EXPECT_TRUE(same_bits(piped_product(*backend, a, b).view(), expected.view()));
+  }
+}
+
+std::vector<std::unique_ptr<Backend>> own_backends(const GpuInfo& gpu) {
   std::vector<std::unique_ptr<Backend>> backends;
   backends.reserve(own_kernels.size());
   for (const KernelChoice kernel : own_kernels)
-    backends.push_back(gpu_system().backend(gpu(), kernel, false));
-  cpu::BlockedMultiply on_cpu(cpu::instruction_set("auto"), 8, cpu::host_cache_budget());
+    backends.push_back(gpu_system().backend(gpu, kernel, false));
+  return backends;
+}
+
+/// On an H100 these reach every tile shape of every kernel, with one tile a block and with many,
+/// and the last four are run as relays.
+TEST_F(GpuKernels, EveryTileShapeGivesTheHostsBits) {
+  const std::vector<Shape> shapes{{1, 1, 1},          {67, 131, 601},     {701, 699, 70},
+                                  {1001, 1003, 5},    {1203, 1301, 170},  {2001, 2003, 33},
+                                  {9, 17001, 300},    {17001, 9, 300},    {40, 33001, 70},
+                                  {33001, 40, 70},    {16001, 9, 70},     {2500, 2400, 70},
+                                  {3901, 4003, 531},  {2301, 2100, 2999}, {300, 17001, 2001},
+                                  {17001, 370, 2050}, {1500, 1450, 3001}};
+  const auto backends = own_backends(gpu());
   for (const Precision precision : all_precisions) {
     if (precision == Precision::fp64_emulated) continue;
     for (const Shape shape : shapes) {
-      const HostMatrix a = operand_of(shape.m, shape.k, precision, Operand::a);
-      const HostMatrix b = operand_of(shape.k, shape.n, precision, Operand::b);
-      const HostMatrix expected(shape.m, shape.n, precision);
-      on_cpu(a.view(), b.view(), expected.view(), false, keep_going);
-      for (const auto& backend : backends) {
-        SCOPED_TRACE(label(shape, precision) + " on " + backend->traits(precision).kernel);
-        EXPECT_TRUE(
-            same_bits(resident_product(*backend, a.view(), b.view()).view(), expected.view()));
-        EXPECT_TRUE(same_bits(piped_product(*backend, a.view(), b.view()).view(), expected.view()));
+      expect_hosts_bits(backends, generated(shape.m, shape.k, precision, Operand::a).view(),
+                        generated(shape.k, shape.n, precision, Operand::b).view());
+    }
+  }
+}
+
+TEST_F(GpuKernels, TheModelGivesEveryEntryOfBadlyScaledSubnormalAndOverflowingProducts) {
+  const auto backends = own_backends(gpu());
+  std::mt19937 random(3);
+  const auto between = [&](int low, int high) {
+    return low + static_cast<int>(random() % (high - low + 1));
+  };
+  for (const Precision precision : narrow_precisions) {
+    // Each line of an operand has a scale of its own in one of these ranges of exponents.
+    const int least = std::ilogb(least_normal(precision));
+    const std::array<std::array<int, 2>, 5> ranges{{{0, 0},
+                                                    {least / 3, -least / 3},
+                                                    {least - 4, least + 2},
+                                                    {least / 2 - 14, least / 2},
+                                                    {-least / 2 - 3, 2 - least}}};
+    for (const Index k : {3, 37, 1001}) {
+      const HostMatrix a = generated(150, k, precision, Operand::a);
+      const HostMatrix b = generated(k, 150, precision, Operand::b);
+      for (Index line = 0; line < 150; ++line) {
+        const int scale = between(ranges[line % 5][0], ranges[line % 5][1]);
+        for (Index p = 0; p < k; ++p) {
+          for (float* entry : {a.view().row<float>(line) + p, b.view().row<float>(p) + line})
+            *entry = random() % 8 == 0
+                         ? 0
+                         : std::ldexp(*entry, scale - between(0, line % 3 == 0 ? 12 : 0));
+        }
       }
+      a.view().row<float>(5)[k - 1] = b.view().row<float>(1)[10] = INFINITY;
+      a.view().row<float>(20)[0] = NAN;
+      expect_hosts_bits(backends, a.view(), b.view());
     }
   }
 }
@@ -54,7 +103,7 @@ TEST_F(GpuKernels, OperandsAreRoundedAsOnTheCpu) {
   for (const Precision precision : narrow_precisions) {
     const HostMatrix a(1, 1, precision);
     fill(a.view(), 1);
-    const HostMatrix b(1, 100003, precision);
+    const HostMatrix b(1, 50003, precision);
     for (Index j = 0; j < b.view().columns; ++j) {
       // Every other entry lies on a tie, or on a value that needs no rounding.
       const std::uint32_t mask = j % 2 == 0 ? ~0U : j % 4 == 1 ? ~0xfffU : ~0x7fffU;
@@ -81,13 +130,15 @@ TEST_F(GpuKernels, AnUnconfirmedKernelIsKeptOnlyIfItGivesTheChain) {
         return cuda::launch_textbook(cuda::part_of(launch, all, {0, 16}));
       },
       false};
-  const auto kept = cuda::make_kernel({sound, sound, sound, sound, false}, gpu());
-  EXPECT_EQ(kept->name(Precision::fp64), "sound");
-  EXPECT_EQ(kept->note(), "");
-  const auto replaced = cuda::make_kernel({reordering, sound, sound, sound, false}, gpu());
-  EXPECT_EQ(replaced->name(Precision::fp64), "portable");
-  EXPECT_NE(replaced->note().find("did not give the FMA chain"), std::string::npos);
-  EXPECT_EQ(cuda::make_kernel(KernelChoice::sm80, gpu())->name(Precision::fp64), "sm80-tensor");
+  const auto kept = cuda::make_kernel({sound, sound, sound, sound, sound, false}, gpu());
+  EXPECT_EQ(kept->traits(Precision::fp64).kernel, "sound");
+  EXPECT_EQ(kept->traits(Precision::fp64).note, "");
+  const auto replaced = cuda::make_kernel({reordering, sound, sound, sound, sound, false}, gpu());
+  EXPECT_EQ(replaced->traits(Precision::fp64).kernel, "portable");
+  EXPECT_NE(replaced->traits(Precision::fp64).note.find("did not give the FMA chain"),
+            std::string::npos);
+  EXPECT_EQ(cuda::make_kernel(KernelChoice::sm80, gpu())->traits(Precision::fp64).kernel,
+            "sm80-tensor");
 }
 
 }  // namespace

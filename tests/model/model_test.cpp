@@ -116,9 +116,9 @@ TEST(Slabs, CoverKInOrderAndFitTheirSlots) {
     for (const Index deepest : {32, 96, 1024, 6144}) {
       for (const bool ramp : {false, true}) {
         Index end = 0;
-        for (const Range slab : cut_slabs(k, deepest, ramp)) {
+        for (const Range slab : cut_slabs(k, deepest, ramp, Precision::fp64)) {
           ASSERT_EQ(slab.begin, end);
-          ASSERT_EQ(slab.begin % slab_grain, 0);
+          ASSERT_EQ(slab.begin % slab_grain(Precision::fp64), 0);
           ASSERT_GT(slab.size(), 0);
           ASSERT_LE(slab.size(), deepest);
           end = slab.end;
@@ -130,7 +130,7 @@ TEST(Slabs, CoverKInOrderAndFitTheirSlots) {
 }
 
 TEST(Slabs, StartShallowAndEndDeep) {
-  const std::vector<Range> slabs = cut_slabs(16384, 6144, true);
+  const std::vector<Range> slabs = cut_slabs(16384, 6144, true, Precision::fp64);
   EXPECT_LT(slabs.front().size(), 512);
   EXPECT_EQ(slabs.back().size(), 6144);
 }

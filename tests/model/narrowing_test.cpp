@@ -30,6 +30,10 @@ TEST(Narrowing, KeepsEachFormatsRange) {
   EXPECT_EQ(narrowed<Precision::tf32>(0x1.006p100F), 0x1.008p100F);
   EXPECT_EQ(narrowed<Precision::tf32>(0x1p-136F), 0x1p-136F);
   EXPECT_EQ(narrowed<Precision::bf16>(0x1.01p0F), 1);
+  EXPECT_EQ(narrowed<Precision::fp8>(-464.0F), -448.0F);
+  EXPECT_TRUE(std::isnan(narrowed<Precision::fp8>(465.0F)));
+  EXPECT_EQ(narrowed<Precision::fp8>(0x1p-10F), 0);
+  EXPECT_EQ(narrowed<Precision::fp8>(0x1.8p-9F), 0x1p-8F);
 }
 
 }  // namespace

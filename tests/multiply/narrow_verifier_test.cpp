@@ -87,6 +87,35 @@ TEST(NarrowVerifier, SeesAZeroedTileAtLargeK) {
   }
 }
 
+TEST(NarrowVerifier, AllowsForFp8sCoarseSums) {
+  for (const Index k : {5, 127, 1000}) {
+    // A large first term makes the tensor core lose all the others of its interval.
+    const auto [a, b] = dot(Precision::fp8, k, {64, 64}, {0.625F, 0.75F});
+    for (const char* name : {"Ada", "Hopper"}) {
+      const HostMatrix c =
+          modelled_product(arithmetic_of(name, Precision::fp8), a.view(), b.view());
+      EXPECT_TRUE(verify(a.view(), b.view(), c.view(), Summation::any_order).findings().empty());
+      fill(c.view(), *c.view().row<float>(0) * 0.96);
+      EXPECT_EQ(verify(a.view(), b.view(), c.view(), Summation::any_order).findings().size(), 2);
+    }
+  }
+}
+
+TEST(NarrowVerifier, WithAModelProvesTheLowestBit) {
+  for (const Precision precision : narrow_precisions) {
+    const TensorArithmetic hopper = arithmetic_of("Hopper", precision);
+    const HostMatrix a = generated(3, 9001, precision, Operand::a);
+    const HostMatrix b = generated(9001, 130, precision, Operand::b);
+    const HostMatrix c = modelled_product(hopper, a.view(), b.view());
+    const auto tally = [&] {
+      return verify(a.view(), b.view(), c.view(), Summation::in_order, 0, hopper);
+    };
+    EXPECT_TRUE(tally().findings().empty());
+    for (Index i = 0; i < 390; ++i) c.view().row<std::uint32_t>(0)[i] ^= 1;
+    EXPECT_EQ(tally().wrong_samples, 3);
+  }
+}
+
 TEST(NarrowVerifier, SeesOperandsThatWereNotRounded) {
   for (const Precision precision : narrow_precisions) {
     const HostMatrix a = generated(64, 16, precision, Operand::a);

@@ -68,13 +68,14 @@ inline Worker worker_for(const comm::Communicator& world, const PlacementOptions
 
 /// On this rank alone.
 inline VerifierTally verify(ConstView a, ConstView b, ConstView c, Summation summation,
-                            std::uint64_t seed = 0) {
+                            std::uint64_t seed = 0,
+                            std::optional<TensorArithmetic> tensor_core = {}) {
   const comm::Communicator alone(MPI_COMM_SELF);
   Plan plan;
   plan.shape = {c.rows, c.columns, a.columns};
   plan.precision = c.precision;
   const Wire wire(alone);
-  Verifier verifier(wire, plan, seed, summation);
+  Verifier verifier(wire, plan, seed, summation, tensor_core);
   verifier.verify({}, a, b, c);
   return verifier.tally();
 }

@@ -1,4 +1,4 @@
-// The kernels of src/cuda/kernels, run on the CPU. Every multiply gives the FMA chain's bits, and
+// The kernels of src/cuda/kernels, run on the CPU. Every multiply gives an H100's bits, and
 // takes all the liberties that launch.hpp allows a real kernel.
 
 #include <cstring>
@@ -8,6 +8,7 @@
 #include "cuda/kernels/emulation/launch.hpp"
 #include "cuda/kernels/launch.hpp"
 #include "cuda/kernels/stored.cuh"
+#include "emulation/tensor_cores.hpp"
 #include "model/bits/narrowing.hpp"
 #include "model/device_layout.hpp"
 #include "model/error.hpp"
@@ -72,7 +73,7 @@ double seconds_to_read(ConstView matrix) {
   return static_cast<double>(matrix.rows * matrix.row_bytes()) / model::memory_bytes_per_second;
 }
 
-/// Rounds, and packs bf16 and fp16 entries into the front half of each row.
+/// Rounds, and packs bf16, fp16 and fp8 entries into the front of each row.
 void pack(View operand) {
   narrow(operand, operand);
   cuda::with_stored(operand.precision, [&]<class T, class Stored>(T, Stored) {
@@ -91,17 +92,24 @@ HostMatrix unpacked(ConstView operand) {
   cuda::with_stored(operand.precision, [&]<class T, class Stored>(T, Stored) {
     for (Index i = 0; i < operand.rows; ++i) {
       const auto* row = reinterpret_cast<const Stored*>(operand.row<T>(i));
-      std::copy_n(row, operand.columns, plain.view().row<T>(i));
+      std::transform(row, row + operand.columns, plain.view().row<T>(i),
+                     [](Stored entry) { return T(entry); });
     }
   });
   return plain;
 }
 
 /// The blocked multiply gives the serial reference's bits, many times faster.
-void multiply(ConstView a, ConstView b, View c, bool accumulate) {
+void multiply(ConstView a, ConstView b, View c, bool accumulate, bool tensor_cores) {
   if (is_narrow(c.precision)) {
+    const auto hopper =
+        std::ranges::find(emulation::architectures(), "Hopper", &emulation::Architecture::name);
+    const TensorArithmetic arithmetic = hopper->arithmetic(c.precision).value();
     c.precision = stored_as(c.precision);
-    return multiply(unpacked(a).view(), unpacked(b).view(), c, accumulate);
+    if (!tensor_cores)
+      return multiply(unpacked(a).view(), unpacked(b).view(), c, accumulate, false);
+    if (!accumulate) fill(c, 0);
+    return emulation::add_product(arithmetic, unpacked(a).view(), unpacked(b).view(), c);
   }
   thread_local cpu::BlockedMultiply blocked(cpu::instruction_set("auto"), 1,
                                             cpu::host_cache_budget(true));
@@ -124,7 +132,8 @@ void flip_last_bits(View tile) {
 }
 
 /// `suits` says whether the real kernel of that name takes this precision.
-KernelGrid launch_multiply(const cuda::Launch& launch, bool suits = true) {
+KernelGrid launch_multiply(const cuda::Launch& launch, bool suits = true,
+                           bool tensor_cores = true) {
   constexpr const char* name = "a multiply";
   Gpu& gpu = current_gpu(name);
   const Shape shape{launch.c.rows, launch.c.columns, launch.a.columns};
@@ -148,7 +157,7 @@ KernelGrid launch_multiply(const cuda::Launch& launch, bool suits = true) {
                                                                 : model::fp32_flops_per_second;
   kernel.launch(launch.stream, shape.flops() / rate, [=, &gpu] {
     gpu.start_product();
-    multiply(a, b, c, launch.accumulate);
+    multiply(a, b, c, launch.accumulate, tensor_cores);
     spoil_padding(c);
     for (Index tile = 0; tile < tiles; ++tile) {
       const auto multiprocessor = static_cast<int>((tile + launch.turn) % model::multiprocessors);
@@ -191,16 +200,21 @@ KernelGrid launch_half_sm90(const Launch& launch) {
   return launch_multiply(launch, operand(launch.a).bytes == 2);
 }
 
+KernelGrid launch_fp8_sm90(const Launch& launch) {
+  return launch_multiply(launch, launch.c.precision == Precision::fp8);
+}
+
 KernelGrid launch_mma_sm80(const Launch& launch) {
-  return launch_multiply(launch, launch.c.precision != Precision::fp32);
+  return launch_multiply(
+      launch, launch.c.precision != Precision::fp32 && launch.c.precision != Precision::fp8);
 }
 
 KernelGrid launch_portable(const Launch& launch) {
-  return launch_multiply(launch);
+  return launch_multiply(launch, true, false);
 }
 
 KernelGrid launch_textbook(const Launch& launch) {
-  return launch_multiply(launch);
+  return launch_multiply(launch, true, false);
 }
 
 bool mma_sm80_is_built() {
@@ -222,6 +236,10 @@ void launch_update(const Update& update, ConstView chains, cudaStream_t stream) 
   reached.c = kernel.unpadded(update.c, Use::write);
   kernel.launch(stream, 3 * simulated::seconds_to_read(entries),
                 [=] { apply_update(reached, entries); });
+}
+
+void launch_transposition(const Entries&, std::byte*, Index, cudaStream_t) {
+  simulated::misuse("only cuBLAS needs a transposition, and it does not run here");
 }
 
 void launch_tile_sums(ConstView matrix, const int* owners, TileSum* sums, cudaStream_t stream) {

@@ -70,11 +70,16 @@ def test_every_output_says_that_it_is_simulated():
 
 
 def test_eight_ranks_use_eight_gpus_and_give_the_serial_checksum(gpus):
-    arguments = ["bench", "--size", 1024, "--precision", "fp64,fp32,tf32,bf16,fp16", "--repeat", 1]
+    arguments = ["bench", "--size", 1024, "--precision", "fp64,fp32", "--repeat", 1]
     result = run_json(*arguments, "--backend", "cuda", ranks=8)
     assert uuids(result) == [gpu["uuid"] for gpu in gpus]
     assert all(share["rows"] == 128 for share in result["runs"][0]["ranks"])
     assert checksums(result) == checksums(run_json(*arguments, "--backend", "serial", ranks=2))
+
+
+def test_eight_gpus_give_one_gpus_checksum_on_their_tensor_cores():
+    arguments = ["bench", "--size", 512, "--precision", "tf32,bf16,fp16,fp8", "--backend", "cuda"]
+    assert checksums(run_json(*arguments, ranks=8)) == checksums(run_json(*arguments))
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

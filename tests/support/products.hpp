@@ -17,8 +17,8 @@
 namespace rowgemm::test {
 
 constexpr std::array<Precision, 2> precisions{Precision::fp64, Precision::fp32};
-constexpr std::array<Precision, 3> narrow_precisions{Precision::tf32, Precision::bf16,
-                                                     Precision::fp16};
+constexpr std::array<Precision, 4> narrow_precisions{Precision::tf32, Precision::bf16,
+                                                     Precision::fp16, Precision::fp8};
 
 inline HostMatrix generated(Index rows, Index columns, Precision precision, Operand operand) {
   HostMatrix matrix(rows, columns, precision);
@@ -34,6 +34,11 @@ inline HostMatrix poisoned(Index rows, Index columns, Precision precision) {
 
 /// The definition of rounding to a narrow precision.
 inline float nearest(Precision precision, float value) {
+  if (precision == Precision::fp8) {
+    if (!(std::abs(value) <= 464)) return NAN;
+    const int place = std::max(std::ilogb(value), -6) - 3;
+    return std::ldexp(std::nearbyint(std::ldexp(value, -place)), place);
+  }
   if (!std::isfinite(value)) return value;
   const bool half = precision == Precision::fp16;
   const int last_place =

@@ -1,8 +1,10 @@
 #pragma once
 
-// NVIDIA's tensor cores, after the published model (docs/precisions.md): a block of exact products
-// and the accumulator are aligned to the largest exponent, truncated, added, and truncated to fp32.
+// NVIDIA's tensor cores, after the published model (docs/tensor-cores.md): a block of exact
+// products and the accumulator are aligned to the largest exponent, truncated, added, and truncated
+// to fp32.
 
+#include "emulation/tensor_cores.hpp"
 #include "support/products.hpp"
 
 namespace rowgemm::test {
@@ -51,6 +53,19 @@ inline HostMatrix tensor_core_product(const TensorCore& core, ConstView unrounde
     }
     for (const double sum : sums) c.view().row<float>(0)[entry] += static_cast<float>(sum);
   }
+  return c;
+}
+
+inline TensorArithmetic arithmetic_of(std::string_view architecture, Precision precision) {
+  const auto found =
+      std::ranges::find(emulation::architectures(), architecture, &emulation::Architecture::name);
+  return found->arithmetic(precision).value();
+}
+
+/// A·B by the program's own model.
+inline HostMatrix modelled_product(const TensorArithmetic& arithmetic, ConstView a, ConstView b) {
+  HostMatrix c(a.rows, b.columns, a.precision);
+  emulation::add_product(arithmetic, rounded(a).view(), rounded(b).view(), c.view());
   return c;
 }
 

@@ -17,17 +17,25 @@ Index bytes_for(Shape shape, Precision precision) {
          device_bytes(2 * shape.m + 1, shape.n, precision);
 }
 
+/// A device whose bits the host can give needs no products that are exact in any order. The others
+/// could not be held to a scaled one.
+bool suits(Entries entries, const Traits& device) {
+  return entries == Entries::random || (entries == Entries::scaled) == device.exact;
+}
+
 /// Has a group's devices compute one product, compares their results with those of all ranks, and
 /// passes each one's check to `go_on`. Returns the devices that have shown no fault.
 DeviceGroup compute_and_compare(Session& session, DeviceGroup group, Precision precision,
-                                Entries entries, const std::function<void(ComputeCheck&)>& go_on) {
+                                bool by_vendor, Entries entries,
+                                const std::function<void(ComputeCheck&)>& go_on) {
   std::map<const TestedDevice*, std::optional<ComputeCheck>> checks;
   for (const TestedDevice* device : group) checks[device];
   session.on_devices(group, [&](TestedDevice& device) {
-    if (entries == Entries::integers && device.backend->traits(precision).exact) return;
+    if (!suits(entries, (by_vendor ? device.vendor : device.backend)->traits(precision))) return;
     const Index size = device.facts.size;
     const auto seed = static_cast<std::uint64_t>(session.request.terms.seed);
-    checks.at(&device).emplace(device, Problem{{size, size, size}, precision, seed, entries});
+    checks.at(&device).emplace(device, Problem{{size, size, size}, precision, seed, entries},
+                               by_vendor);
   });
 
   std::vector<FirstProduct> own;
@@ -50,30 +58,47 @@ DeviceGroup compute_and_compare(Session& session, DeviceGroup group, Precision p
   return group;
 }
 
+/// Runs all of a precision's products. Returns the devices that have shown no fault.
+DeviceGroup test_precision(Session& session, DeviceGroup group, Precision precision, bool by_vendor,
+                           double seconds) {
+  std::vector<Entries> untimed = exact_entries(precision);
+  if (is_narrow(precision)) untimed.push_back(Entries::scaled);
+  for (const Entries entries : untimed) {
+    // A few repeats let the tiles of such a product meet several multiprocessors.
+    group =
+        compute_and_compare(session, group, precision, by_vendor, entries, [](ComputeCheck& check) {
+          for (int repeat = 0; repeat < 3; ++repeat) check.repeat();
+        });
+  }
+  return compute_and_compare(session, group, precision, by_vendor, Entries::random,
+                             [&](ComputeCheck& check) { check.run(seconds); });
+}
+
 }  // namespace
 
 void check_compute(Session& session, double seconds) {
   const std::vector<std::string>& precisions = session.request.terms.precisions;
   session.for_each_group(seconds, [&](const DeviceGroup& group, double own_seconds) {
-    const double each = own_seconds / static_cast<double>(precisions.size());
     for (const std::string& name : precisions) {
       const Precision precision = parse_precision(name);
-      DeviceGroup sound = group;
-      for (const Entries entries : exact_entries(precision)) {
-        // A few repeats let the tiles of an exact product meet several multiprocessors.
-        sound = compute_and_compare(session, sound, precision, entries, [](ComputeCheck& check) {
-          for (int repeat = 0; repeat < 3; ++repeat) check.repeat();
-        });
-      }
-      compute_and_compare(session, sound, precision, Entries::random,
-                          [&](ComputeCheck& check) { check.run(each); });
+      const auto lacks_vendor = [&](const TestedDevice* device) {
+        return !device->vendor || !device->vendor->traits(precision).tuned;
+      };
+      const Index turns = session.world.max(std::ranges::all_of(group, lacks_vendor) ? 1 : 2);
+      const double each = own_seconds / real(std::ssize(precisions) * turns);
+      DeviceGroup sound = test_precision(session, group, precision, false, each);
+      if (turns == 1) continue;
+      std::erase_if(sound, lacks_vendor);
+      test_precision(session, sound, precision, true, each);
     }
   });
 }
 
-ComputeCheck::ComputeCheck(TestedDevice& device, const Problem& problem)
+ComputeCheck::ComputeCheck(TestedDevice& device, const Problem& problem, bool by_vendor)
     : device_(device),
-      backend_(*device.backend),
+      backend_(by_vendor ? *device.vendor : *device.backend),
+      traits_(backend_.traits(problem.precision)),
+      by_vendor_(by_vendor),
       problem_(problem),
       memory_(backend_, bytes_for(problem.shape, problem.precision), problem.precision) {
   const auto [m, n, k] = problem.shape;
@@ -91,13 +116,18 @@ ComputeCheck::ComputeCheck(TestedDevice& device, const Problem& problem)
     examine(first_, first_sums_,
             sample_tiles(problem, backend_, first_, problem.seed + device.index));
   }
+  if (!faulty_ && !traits_.failed_trial.empty()) record({.message = traits_.failed_trial});
 }
 
 std::string ComputeCheck::kind() const {
-  // Ranks on like CPUs may have chosen different kernels of their BLAS, which round differently.
-  const std::string arithmetic =
-      device_.facts.model + device_.facts.driver + backend_.traits(problem_.precision).kernel;
-  return formatted("{} {}", problem_.shape.k, has_truth() ? "" : arithmetic);
+  std::string arithmetic;
+  if (const std::optional<TensorArithmetic>& core = traits_.tensor_core) {
+    arithmetic = formatted("{} {}", core->block, core->term_bits);
+  } else if (!has_truth()) {
+    // Ranks on like CPUs may have chosen different kernels of their BLAS, which round differently.
+    arithmetic = device_.facts.model + device_.facts.driver + traits_.kernel;
+  }
+  return formatted("{} {}", problem_.shape.k, arithmetic);
 }
 
 std::vector<TileSum> ComputeCheck::multiply(View c) {
@@ -170,11 +200,13 @@ void ComputeCheck::run(double seconds) {
 
   const auto joules = [&] { return device_.sensors ? device_.sensors->joules() : -1; };
   const double joules_before = joules();
-  const std::string precision(name_of(problem_.precision));
+  const std::string precision =
+      formatted("{}{}", name_of(problem_.precision), by_vendor_ ? "-cublas" : "");
   const double flops = problem_.shape.flops();
   const Index repeats =
       device_.measure(precision + "-gflops", flops, seconds - warm_up, [&] { return repeat(); });
-  if (const double spent = joules() - joules_before; joules_before >= 0 && spent > 0 && !faulty_) {
+  if (const double spent = joules() - joules_before;
+      joules_before >= 0 && spent > 0 && !faulty_ && !by_vendor_) {
     device_.record(precision + "-gflops-per-watt",
                    static_cast<double>(repeats) * flops / 1e9 / spent);
   }

@@ -11,7 +11,7 @@ namespace rowgemm::accept {
 class ComputeCheck {
  public:
   /// Loads the operands, and computes and checks the first product.
-  ComputeCheck(TestedDevice& device, const Problem& problem);
+  ComputeCheck(TestedDevice& device, const Problem& problem, bool by_vendor = false);
 
   /// Devices of one kind must give the same bits.
   std::string kind() const;
@@ -19,8 +19,8 @@ class ComputeCheck {
 
   bool faulty() const { return faulty_; }
 
-  /// Settles a difference from another device's first product. Without an FMA chain to appeal to,
-  /// this device is wrong if the other result has a `lead` in votes, and a tie blames neither.
+  /// Settles a difference from another device's first product. Without the host's bits to appeal
+  /// to, this device is wrong if the other result has a `lead` in votes, and a tie blames neither.
   void compare(const std::vector<TileSum>& other, Index lead);
 
   /// Computes and checks one more product. Returns the seconds taken, or 0 after a fault.
@@ -30,15 +30,15 @@ class ComputeCheck {
   void run(double seconds);
 
  private:
-  bool has_truth() const {
-    return backend_.traits(problem_.precision).exact || problem_.entries != Entries::random;
-  }
+  bool has_truth() const { return traits_.exact || problem_.entries != Entries::random; }
   std::vector<TileSum> multiply(View c);
   void examine(ConstView c, const std::vector<TileSum>& sums, const std::vector<Index>& tiles);
   void record(Incident incident);
 
   TestedDevice& device_;
   Backend& backend_;
+  Traits traits_;
+  bool by_vendor_;
   Problem problem_;
   DeviceMatrices memory_;
   View a_;

@@ -18,6 +18,8 @@ std::vector<Quantity> rates_of_each_precision() {
     rates.push_back({precision + "-gflops", precision + " rate", "GFLOP/s"});
     rates.push_back(
         {precision + "-gflops-per-watt", precision + " rate per watt", "GFLOP/J", false});
+    rates.push_back({precision + "-cublas-gflops", precision + " rate with cuBLAS", "GFLOP/s"});
+    rates.back().part = part::gpu;
   }
   return rates;
 }
@@ -94,6 +96,7 @@ std::vector<Quantity> all_quantities() {
   for (const Check& check : all_checks()) {
     const auto add = [&](const char* key, const char* label, const std::string& owner) {
       for (const Quantity& each : check.quantities) {
+        if (!each.part.empty() && each.part != owner) continue;
         all.push_back({key + each.key, label + each.label, each.unit, each.judged,
                        each.more_is_better, check.facts.name, owner, each.compared});
       }

@@ -21,15 +21,15 @@ struct Line {
 };
 
 /// Every term of an entry of C is a whole multiple of its row's scale times its column's, and their
-/// magnitudes add up to less than 2^24 of those. No partial sum then has a bit for fp32, or for a
-/// tensor core's alignment, to lose.
+/// magnitudes add up to less than 2^24 of those, or 2^13 in fp8. No partial sum then has a bit for
+/// fp32, or for a tensor core's alignment, to lose.
 class SparseOperand {
  public:
   SparseOperand(const Problem& problem, Operand operand)
       : key_(draw(mix(problem.seed), 8)),
         is_a_(operand == Operand::a),
-        sparse_(is_a_ == (problem.entries == Entries::sparse_a)),
-        is_half_(problem.precision == Precision::fp16),
+        sparse_(problem.entries == (is_a_ ? Entries::sparse_a : Entries::sparse_b)),
+        precision_(problem.precision),
         bits_(significand_bits(problem.precision)),
         depth_(problem.shape.k) {}
 
@@ -60,11 +60,15 @@ class SparseOperand {
     const auto below = [&](int which, Index limit) {
       return static_cast<Index>(draw(random, which) % limit);
     };
-    // With the tilt, the scales span fp16's normal numbers, or else a range that keeps C in fp32's.
-    const float scale = power_of_two(is_half_ ? below(0, 12) - 10 : below(0, 81) - 40);
+    // With the tilt, the scales span the normal numbers of fp8 or fp16, or else a range that keeps
+    // C in fp32's.
+    const bool fp8 = precision_ == Precision::fp8;
+    const float scale = power_of_two(fp8                             ? below(0, 3) - 2
+                                     : precision_ == Precision::fp16 ? below(0, 12) - 10
+                                                                     : below(0, 81) - 40);
     if (!sparse_) return {power_of_two(bits_), scale, 1, 0};
     const Index bits = below(1, 2) == 0 ? bits_ : 1 + below(2, bits_ - 1);
-    const Index most_terms = Index{1} << (24 - bits_ - bits);
+    const Index most_terms = Index{1} << ((fp8 ? 13 : 24) - bits_ - bits);
     const auto period = static_cast<Index>(
         std::bit_ceil(static_cast<std::uint64_t>(divide_up(depth_, most_terms))));
     return {power_of_two(bits), scale, period, below(3, period)};
@@ -83,7 +87,7 @@ class SparseOperand {
   std::uint64_t key_;
   bool is_a_;
   bool sparse_;
-  bool is_half_;
+  Precision precision_;
   Index bits_;
   Index depth_;
 };

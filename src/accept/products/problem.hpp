@@ -7,13 +7,15 @@
 
 namespace rowgemm::accept {
 
-/// What the operands hold. With any but the first, the product is exact in any order of sums, on
-/// hardware that rounds and on hardware that truncates.
+/// What the operands hold. With any but the first two, the product is exact in any order of sums,
+/// on hardware that rounds and on hardware that truncates.
 enum class Entries {
   random,    ///< the generator's, with full mantissas
+  scaled,    ///< in a narrow precision, with exponents that vary along the rows, the columns and k
   integers,  ///< small whole numbers
   /// This serves the narrow precisions. B's entries use every bit of the precision, and so do those
-  /// of half of A's rows. Each row of A has so few non-zero entries that its sums fit in 24 bits.
+  /// of half of A's rows. Each row of A has so few non-zero entries that its sums fit in 24 bits,
+  /// or 13 in fp8.
   sparse_a,
   sparse_b,  ///< the same, with B's columns in place of A's rows
 };

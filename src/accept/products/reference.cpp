@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cpu/backends.hpp"
+#include "emulation/tensor_cores.hpp"
 #include "model/bits/checksum.hpp"
 #include "model/bits/narrowing.hpp"
 #include "model/text.hpp"
@@ -20,14 +21,17 @@ constexpr Index samples_a_side = 4;
 /// The host spends at most this many FMAs on recomputing suspect tiles.
 constexpr Index most_work = Index{1} << 33;
 
-/// Multiplies by the FMA chain. Narrow operands are rounded in place first, so that it is done
-/// once.
-HostMatrix chain(View a, View b) {
+/// Narrow operands are rounded in place first, so that it is done once.
+HostMatrix host_product(View a, View b, const Traits& device) {
   for (View* operand : {&a, &b}) {
     if (is_narrow(operand->precision)) narrow(*operand, *operand);
     operand->precision = stored_as(operand->precision);
   }
   HostMatrix c(a.rows, b.columns, a.precision);
+  if (device.tensor_core) {
+    emulation::add_product(*device.tensor_core, a, b, c.view());
+    return c;
+  }
   const std::unique_ptr<cpu::HostBackend> serial = cpu::make_serial_backend();
 #pragma omp parallel for if (b.rows * b.columns > parallel_entries)
   for (Index i = 0; i < a.rows; ++i) {
@@ -37,7 +41,7 @@ HostMatrix chain(View a, View b) {
 }
 
 /// Computes a tile twice, on different cores if the rank has several, and throws if the two differ.
-HostMatrix agreed_tile(const Problem& problem, const Box& box) {
+HostMatrix agreed_tile(const Problem& problem, const Box& box, const Traits& device) {
   const auto compute = [&](bool first) {
     const platform::Cores cores = platform::cores_in_mask();
     omp_set_num_threads(1);
@@ -47,7 +51,7 @@ HostMatrix agreed_tile(const Problem& problem, const Box& box) {
     const HostMatrix b(depth.size(), box.columns.size(), problem.precision);
     problem.read(Operand::a, {box.rows, depth}, a.view());
     problem.read(Operand::b, {depth, box.columns}, b.view());
-    return chain(a.view(), b.view());
+    return host_product(a.view(), b.view(), device);
   };
   auto one = std::async(std::launch::async, compute, true);
   auto other = std::async(std::launch::async, compute, false);
@@ -103,7 +107,7 @@ std::vector<Index> sample_tiles(const Problem& problem, Backend& backend, ConstV
       problem.read(Operand::b, {part, columns[j]}, b.view().block({part, {j, j + 1}}));
     }
   }
-  const HostMatrix expected = chain(a.view(), b.view());
+  const HostMatrix expected = host_product(a.view(), b.view(), backend.traits(problem.precision));
 
   std::set<Index> tiles;
   const HostMatrix row(1, c.columns, c.precision);
@@ -151,13 +155,14 @@ HostMatrix fetch(Backend& backend, ConstView matrix) {
 std::optional<Incident> recompute(const Problem& problem, Backend& backend, ConstView c,
                                   const std::vector<TileSum>& sums,
                                   const std::vector<Index>& tiles) {
+  const Traits device = backend.traits(problem.precision);
   const Index affordable = most_work / (checked_tile * checked_tile * problem.shape.k);
   const Index recomputed = std::min(std::ssize(tiles), std::max<Index>(1, affordable));
   Incident incident;
   Index wrong_tiles = 0;
   for (Index i = 0; i < recomputed; ++i) {
     const Box box = tile_box(c.rows, c.columns, tiles[i]);
-    const HostMatrix truth = agreed_tile(problem, box);
+    const HostMatrix truth = agreed_tile(problem, box, device);
     const Index before = incident.entries;
     compare_bits(fetch(backend, c.block(box)).view(), truth.view(), box, incident);
     if (before == 0 && incident.entries > 0) incident.sm = sums[tiles[i]].sm;
@@ -170,9 +175,10 @@ std::optional<Incident> recompute(const Problem& problem, Backend& backend, Cons
       incident.entries == 0
           ? formatted("the device's checksum of {} was wrong, though the entries read back right",
                       counted(wrong_tiles, "tile"))
-          : formatted("{} in {}, by the host's FMA chain",
+          : formatted("{} in {}, by the host's {}",
                       counted(incident.entries, "wrong entry", "wrong entries"),
-                      counted(wrong_tiles, "tile"));
+                      counted(wrong_tiles, "tile"),
+                      device.tensor_core ? "model of the tensor cores" : "FMA chain");
   if (recomputed < std::ssize(tiles)) {
     incident.message += formatted(", and {} more tiles differ", std::ssize(tiles) - recomputed);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-// The host works out its own answer by the FMA chain, from operands that it generates itself.
+// The host works out its own answer, from operands that it generates itself. It uses the model of
+// the device's tensor cores if there is one, and otherwise the FMA chain.
 
 #include <optional>
 

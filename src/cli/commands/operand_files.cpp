@@ -155,11 +155,11 @@ std::vector<std::string> OperandFiles::notes() const {
          formatted("beyond the range of {}, read as infinity or zero", precision));
     note(counts_[i].lost_digits, formatted("with more integer digits than {} keeps", precision));
     note(counts_[i].missing, "marked as missing, read as the value of --missing");
-    const char* wider = precision_ == Precision::fp16 ? "tf32 or bf16" : "fp64";
-    note(counts_[i].overflowing,
-         formatted("too large for {}, rounded to infinity, which spreads into C: scale it down, or "
-                   "use --precision {}",
-                   name_of(precision_), wider));
+    const bool fp8 = precision_ == Precision::fp8;
+    const char* wider = fp8 || precision_ == Precision::fp16 ? "tf32 or bf16" : "fp64";
+    note(counts_[i].overflowing, formatted("too large for {}, rounded to {}, which spreads into C: "
+                                           "scale it down, or use --precision {}",
+                                           name_of(precision_), fp8 ? "NaN" : "infinity", wider));
     if (2 * counts_[i].fading <= counts_[i].nonzero) continue;
     note(counts_[i].fading,
          formatted("below {:.2g}, out of {} that are not zero, and there {} keeps few digits or "

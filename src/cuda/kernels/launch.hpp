@@ -21,11 +21,12 @@ inline Entries entries(ConstView matrix) {
           element_bytes(matrix.precision)};
 }
 
-/// A or B once `launch_narrowing` has been over it, which leaves bf16 and fp16 entries packed into
-/// the front half of each row.
+/// A or B once `launch_narrowing` has been over it, which leaves bf16, fp16 and fp8 entries packed
+/// into the front of each row.
 inline Entries operand(ConstView matrix) {
   Entries found = entries(matrix);
   if (matrix.precision == Precision::bf16 || matrix.precision == Precision::fp16) found.bytes = 2;
+  if (matrix.precision == Precision::fp8) found.bytes = 1;
   return found;
 }
 
@@ -40,18 +41,30 @@ struct Launch {
   int multiprocessors = 0;
   Index turn = 0;         ///< shifts which block takes which tile
   int* owners = nullptr;  ///< if set, gets the multiprocessor of each checked tile
+  /// If set, `batons_per_multiprocessor` zeros for each multiprocessor. Blocks signal through them
+  /// when they hand on a tile, and leave them zero.
+  int* batons = nullptr;
+  bool same_b = false;  ///< B has not changed since the launch before this one
 };
+
+constexpr int batons_per_block = 8;  ///< one for each warp that holds sums
+constexpr int batons_per_multiprocessor = 2 * batons_per_block;
 
 // These enqueue one kernel, and leave errors to cudaGetLastError.
 KernelGrid launch_fp64_sm90(const Launch& launch);
 KernelGrid launch_fp32_sm90(const Launch& launch);
 KernelGrid launch_tf32_sm90(const Launch& launch);
 KernelGrid launch_half_sm90(const Launch& launch);
+KernelGrid launch_fp8_sm90(const Launch& launch);
 KernelGrid launch_mma_sm80(const Launch& launch);
 KernelGrid launch_portable(const Launch& launch);
 KernelGrid launch_textbook(const Launch& launch);
-/// Rounds an operand in tf32, bf16 or fp16, in place.
+/// Rounds an operand in a narrow precision, in place, and pads its rows with zeros to a multiple of
+/// `packed_grain` entries, as cuBLASLt needs.
+constexpr Index packed_grain = 16;
 void launch_narrowing(View operand, cudaStream_t stream);
+/// Writes the transpose of a matrix of bytes, in rows that are `pitch` apart.
+void launch_transposition(const Entries& bytes, std::byte* to, Index pitch, cudaStream_t stream);
 /// The rows of `update.c` need no padding, and nothing beside them is touched.
 void launch_update(const Update& update, ConstView chains, cudaStream_t stream);
 void launch_tile_sums(ConstView matrix, const int* owners, TileSum* sums, cudaStream_t stream);

@@ -1,9 +1,9 @@
 // fp64, tf32, bf16 and fp16 on the tensor cores of any GPU from Ampere on.
 //
-//   block   one tile of C, up to 128×256, and k in stages 128 bytes deep, in two or three buffers
-//   stage   A and B as they lie in memory, but swizzled to avoid bank conflicts
-//   warp    half of the tile's rows and 16 of every 64 columns, in products of 16×8
-//   step    32 bytes of k, loaded into registers while the step before it is multiplied
+//   block   persistent; takes tiles of C up to 128×256, and k in stages 128 bytes deep, in two or
+//   three buffers stage   A and B as they lie in memory, but swizzled to avoid bank conflicts warp
+//   half of the tile's rows and 16 of every 64 columns, in products of 16×8 step    32 bytes of k,
+//   loaded into registers while the step before it is multiplied
 //
 // Lane 4g + t holds rows g and g + 8 of columns 2t and 2t + 1 of each product. In fp64 the sums
 // start from C and take k in order, so they are the FMA chain wherever the instruction is.
@@ -13,13 +13,17 @@
 namespace rowgemm::cuda {
 namespace {
 
-constexpr int threads = 256, band = 16, stage_depth_bytes = 128;
+constexpr int threads = 256, stage_depth_bytes = 128;
 
 template <Precision precision>
-constexpr std::array<TileShape, 3> shapes{{{128, 256}, {128, 128, 83}, {64, 64, 53}}};
+constexpr std::array<TileShape, 3> shapes{
+    {{128, 256}, {128, 128, 83}, {.m = 64, .n = 64, .percent = 53, .together = 2}}};
 /// In fp64, the sums of the widest tile would not fit in the registers.
 template <>
-constexpr std::array<TileShape, 3> shapes<Precision::fp64>{{{128, 128}, {64, 128}, {64, 64, 65}}};
+constexpr std::array<TileShape, 3> shapes<Precision::fp64>{
+    {{128, 128},
+     {.m = 64, .n = 128, .together = 2},
+     {.m = 64, .n = 64, .percent = 65, .together = 2}}};
 
 template <int tile_m, int tile_n>
 constexpr int stage_bytes = (tile_m + tile_n) * stage_depth_bytes;
@@ -140,8 +144,8 @@ struct Instruction<Precision::fp64> {
 };
 
 template <Precision precision, int tile_m, int tile_n>
-__device__ inline void multiply_tile(const Entries& a, const Entries& b, View c, int2 place,
-                                     bool accumulate) {
+__device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
+                                     const Stint& work) {
   using Mma = Instruction<precision>;
   using Pair = std::conditional_t<precision == Precision::fp64, double2, float2>;
   using Sum = decltype(Pair::x);
@@ -151,7 +155,7 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
   extern __shared__ __align__(128) char shared[];
   const unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   const int warp_row = warp / 4 * (tile_m / 2), warp_column = warp % 4 * 16;
-  const Index first_row = Index{place.y} * tile_m, first_column = Index{place.x} * tile_n;
+  const Index first_row = Index{work.tile.y} * tile_m, first_column = Index{work.tile.x} * tile_n;
 
   const auto a_of = [&](unsigned stage) {
     return Swizzled<stage_depth_bytes>{shared + stage % buffers * stage_bytes<tile_m, tile_n>};
@@ -166,7 +170,7 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
     asm volatile("cp.async.wait_group %0;" ::"n"(buffers - 2) : "memory");
     __syncthreads();
   };
-  for (int stage = 0; stage < buffers - 1; ++stage) fetch(stage, false);
+  for (int ahead = 0; ahead < buffers - 1; ++ahead) fetch(work.first_stage + ahead, false);
 
   Sum sum[down][across][4];
   const auto for_each_pair = [&](auto visit) {
@@ -182,7 +186,7 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
     }
   };
   for_each_pair([&](const Pair* pair, bool inside, Sum* own) {
-    const Pair start = accumulate && inside ? *pair : Pair{};
+    const Pair start = work.from_c && inside ? *pair : Pair{};
     own[0] = start.x;
     own[1] = start.y;
   });
@@ -219,16 +223,17 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
   };
 
   // The first loop takes the stages whose fetch cannot meet an edge, which is nearly all of them.
-  const int stages = divide_up(a.columns, depth);
+  const int end = work.first_stage + work.stages;
   const bool on_edge = first_row + tile_m > c.rows || first_column + tile_n > c.columns;
-  int stage = 0;
+  int stage = work.first_stage;
   await_next_stage();
 #pragma unroll 1
-  for (; !on_edge && stage < stages - buffers; ++stage) multiply_stage(stage, true);
+  for (; !on_edge && stage < end - buffers; ++stage) multiply_stage(stage, true);
 #pragma unroll 1
-  for (; stage < stages; ++stage) multiply_stage(stage, false);
+  for (; stage < end; ++stage) multiply_stage(stage, false);
   multiply_set(1);
-  asm volatile("cp.async.wait_all;" ::: "memory");  // for the zeros that were fetched beyond k
+  asm volatile("cp.async.wait_all;" ::: "memory");  // for what was fetched beyond the last stage
+  __syncthreads();
 
   for_each_pair([&](Pair* pair, bool inside, const Sum* own) {
     if (inside) *pair = {own[0], own[1]};
@@ -239,11 +244,12 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
 
 template <Precision precision, int tile_m, int tile_n>
 __global__ void __launch_bounds__(threads, tile_m == 128 ? 1 : 2)
-    multiply_mma_sm80(Entries a, Entries b, View c, TileOrder order, bool accumulate) {
+    multiply_mma_sm80(Entries a, Entries b, View c, TileOrder order) {
 #if __CUDA_ARCH__ >= 800
-  const int2 place = order.locate(blockIdx.x);
-  if (threadIdx.x == 0) order.sign(place);
-  multiply_tile<precision, tile_m, tile_n>(a, b, c, place, accumulate);
+  order.work_through([&](const Stint& work) {
+    if (threadIdx.x == 0) order.sign(work.tile);
+    multiply_tile<precision, tile_m, tile_n>(a, b, c, work);
+  });
 #else
   __trap();  // the build has no code for this GPU but an older one's
 #endif
@@ -251,19 +257,21 @@ __global__ void __launch_bounds__(threads, tile_m == 128 ? 1 : 2)
 
 template <Precision precision>
 KernelGrid launch_as(const Launch& launch) {
-  return with_fastest_shape(shapes<precision>, launch, [&](auto index) {
-    constexpr TileShape shape = shapes<precision>[decltype(index)::value];
-    constexpr int shared_bytes = buffer_count<shape.m, shape.n> * stage_bytes<shape.m, shape.n>;
-    const auto kernel = multiply_mma_sm80<precision, shape.m, shape.n>;
-    const TileOrder order = tile_order(launch, shape, band);
-    if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes) !=
-        cudaSuccess) {
-      return KernelGrid{};
-    }
-    kernel<<<order.count(), threads, shared_bytes, launch.stream>>>(
-        operand(launch.a), operand(launch.b), launch.c, order, launch.accumulate);
-    return KernelGrid{order.count(), threads};
-  });
+  const int depth = stage_depth_bytes / static_cast<int>(operand(launch.a).bytes);
+  const Tuning tuning{.stage_depth = depth, .band_rows = 2048, .hand_over_depth = 6 * depth};
+  return with_best_order(
+      shapes<precision>, tuning, launch, [&](auto index, const TileOrder& order) {
+        constexpr TileShape shape = shapes<precision>[decltype(index)::value];
+        constexpr int shared_bytes = buffer_count<shape.m, shape.n> * stage_bytes<shape.m, shape.n>;
+        const auto kernel = multiply_mma_sm80<precision, shape.m, shape.n>;
+        if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 shared_bytes) != cudaSuccess) {
+          return KernelGrid{};
+        }
+        kernel<<<order.blocks(), threads, shared_bytes, launch.stream>>>(
+            operand(launch.a), operand(launch.b), launch.c, order);
+        return KernelGrid{order.blocks(), threads};
+      });
 }
 
 }  // namespace

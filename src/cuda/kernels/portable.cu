@@ -14,7 +14,9 @@
 namespace rowgemm::cuda {
 namespace {
 
-constexpr int threads = 256, band = 8;
+constexpr int threads = 256;
+/// Dealing the tiles as a relay costs this kernel registers, and more than it gains.
+constexpr Tuning tuning{.stage_depth = 16, .band_rows = 1024};
 constexpr std::array<TileShape, 2> shapes{{{128, 128}, {64, 64, 65}}};
 
 template <class T, int size = 16 / sizeof(T)>
@@ -26,12 +28,12 @@ struct alignas(size * sizeof(T)) Run {
 template <class T, class Stored>
 __device__ inline void load_run(Run<T>& run, const std::byte* from) {
   const auto stored = *reinterpret_cast<const Run<Stored, Run<T>::length>*>(from);
-  for (int e = 0; e < Run<T>::length; ++e) run.at[e] = stored.at[e];
+  for (int e = 0; e < Run<T>::length; ++e) run.at[e] = T(stored.at[e]);
 }
 
 template <class T, class Stored, int tile>
 __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 2 : 1)
-    multiply_portable(ConstView a, ConstView b, View c, TileOrder order, bool accumulate) {
+    multiply_portable(ConstView a, ConstView b, View c, TileOrder order) {
   constexpr int layer = 1024 / tile, per_thread = tile / 16;
   constexpr int length = Run<T>::length;
   constexpr int runs = per_thread / length;                 // of a thread, down and across
@@ -62,7 +64,7 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 2 : 1)
     }
   };
   for_each_run([&](const Run<T>* run, bool inside, T* own) {
-    const Run<T> start = accumulate && inside ? *run : Run<T>{};
+    const Run<T> start = order.accumulate && inside ? *run : Run<T>{};
     for (int e = 0; e < length; ++e) own[e] = start.at[e] + T{0};
   });
 
@@ -150,15 +152,12 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 2 : 1)
 }  // namespace
 
 KernelGrid launch_portable(const Launch& launch) {
-  return with_fastest_shape(shapes, launch, [&](auto index) {
-    constexpr TileShape shape = shapes[decltype(index)::value];
-    const TileOrder order = tile_order(launch, shape, band);
+  return with_best_order(shapes, tuning, launch, [&](auto index, const TileOrder& order) {
     with_stored(launch.c.precision, [&]<class T, class Stored>(T, Stored) {
       multiply_portable<T, Stored, shapes[decltype(index)::value].m>
-          <<<order.count(), threads, 0, launch.stream>>>(launch.a, launch.b, launch.c, order,
-                                                         launch.accumulate);
+          <<<order.deal.tiles, threads, 0, launch.stream>>>(launch.a, launch.b, launch.c, order);
     });
-    return KernelGrid{order.count(), threads};
+    return KernelGrid{order.deal.tiles, threads};
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include "model/precision.hpp"
 
@@ -12,6 +13,7 @@ template <class Function>
 void with_stored(Precision precision, Function function) {
   if (precision == Precision::bf16) return function(float{}, __nv_bfloat16{});
   if (precision == Precision::fp16) return function(float{}, __half{});
+  if (precision == Precision::fp8) return function(float{}, __nv_fp8_e4m3{});
   with_element(precision, [&](auto element) { function(element, element); });
 }
 

@@ -18,7 +18,8 @@ __global__ void multiply_textbook(ConstView a, ConstView b, View c, bool accumul
   if (i >= c.rows || j >= c.columns) return;
 
   const auto at = [](ConstView matrix, Index row, Index column) -> T {
-    return reinterpret_cast<const Stored*>(matrix.data + row * matrix.stride * sizeof(T))[column];
+    return T(
+        reinterpret_cast<const Stored*>(matrix.data + row * matrix.stride * sizeof(T))[column]);
   };
   T& entry = reinterpret_cast<T*>(c.data)[i * c.stride + j];
   T sum = accumulate ? entry : 0;

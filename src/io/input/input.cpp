@@ -29,7 +29,7 @@ InputCounts narrowing_counts(ConstView entries) {
         const float entry = row[piece.begin + j];
         const bool counts = entry != 0 && std::isfinite(entry);
         nonzero += counts ? 1 : 0;
-        overflowing += counts && std::isinf(near[j]) ? 1 : 0;
+        overflowing += counts && !std::isfinite(near[j]) ? 1 : 0;
         fading += counts && std::abs(near[j]) < least ? 1 : 0;
       }
     });

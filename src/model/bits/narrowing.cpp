@@ -19,6 +19,7 @@ void narrow(Precision precision, const float* from, Index count, float* to) {
   if (precision == Precision::tf32) return narrow_row<Precision::tf32>(from, count, to);
   if (precision == Precision::bf16) return narrow_row<Precision::bf16>(from, count, to);
   if (precision == Precision::fp16) return narrow_row<Precision::fp16>(from, count, to);
+  if (precision == Precision::fp8) return narrow_row<Precision::fp8>(from, count, to);
   std::memmove(to, from, count * sizeof(float));
 }
 

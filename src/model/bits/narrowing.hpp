@@ -1,7 +1,8 @@
 #pragma once
 
-// How operands are rounded in tf32, bf16 and fp16: to nearest, ties to even, with subnormals kept
-// and overflow to infinity. It is all integer arithmetic, so no floating-point mode changes it.
+// How operands are rounded in the narrow precisions: to nearest, ties to even, with subnormals
+// kept. What is too large becomes infinity, or NaN in fp8 (e4m3), which has no infinity. It is all
+// integer arithmetic, so no floating-point mode changes it.
 
 #include <array>
 #include <bit>
@@ -13,6 +14,7 @@ namespace rowgemm {
 
 /// Of an operand, with the hidden one.
 constexpr int significand_bits(Precision precision) {
+  if (precision == Precision::fp8) return 4;
   if (precision == Precision::bf16) return 8;
   if (is_narrow(precision)) return 11;
   return precision == Precision::fp32 ? 24 : 53;
@@ -20,6 +22,7 @@ constexpr int significand_bits(Precision precision) {
 
 /// Of a narrow precision. Smaller operands keep fewer bits.
 constexpr float least_normal(Precision precision) {
+  if (precision == Precision::fp8) return 0x1p-6F;
   return precision == Precision::fp16 ? 0x1p-14F : 0x1p-126F;
 }
 
@@ -29,18 +32,24 @@ requires(is_narrow(precision)) constexpr float narrowed(float value) {
   constexpr std::uint32_t infinity = 0x7f800000;
   const auto bits = std::bit_cast<std::uint32_t>(value);
   const std::uint32_t magnitude = bits & 0x7fffffff;
-  std::uint32_t dropped = 24 - significand_bits(precision);
-  // fp16 has one bit fewer for each binade from 2^-14, whose biased exponent is 113, down to 2^-24.
-  if constexpr (precision == Precision::fp16) {
-    dropped += 113 - std::clamp<std::uint32_t>(magnitude >> 23, 103, 113);
+  constexpr std::uint32_t fraction_bits = significand_bits(precision) - 1;
+  constexpr auto normal = std::bit_cast<std::uint32_t>(least_normal(precision)) >> 23;
+  constexpr bool short_range = normal > 1;
+  std::uint32_t dropped = 23 - fraction_bits;
+  // Each binade below the least normal number has one bit fewer.
+  if constexpr (short_range) {
+    dropped += normal - std::clamp(magnitude >> 23, normal - fraction_bits, std::uint32_t{normal});
   }
   const std::uint32_t below_half = 0x7fffffffU >> (32 - dropped);
-  std::uint32_t nearest = (magnitude + below_half + (magnitude >> dropped & 1)) >> dropped
-                                                                                       << dropped;
-  if constexpr (precision == Precision::fp16) {
-    constexpr auto least = std::bit_cast<std::uint32_t>(0x1p-24F);
-    nearest = magnitude <= std::bit_cast<std::uint32_t>(0x1p-25F) ? 0 : std::max(nearest, least);
-    nearest = nearest > std::bit_cast<std::uint32_t>(65504.0F) ? infinity : nearest;
+  // The hidden one is the last bit kept in the lowest binade.
+  const std::uint32_t odd = (short_range ? magnitude | 0x800000 : magnitude) >> dropped & 1;
+  std::uint32_t nearest = (magnitude + below_half + odd) >> dropped << dropped;
+  if constexpr (short_range) {
+    constexpr bool fp8 = precision == Precision::fp8;
+    constexpr std::uint32_t least = (normal - fraction_bits) << 23;
+    constexpr auto largest = std::bit_cast<std::uint32_t>(fp8 ? 448.0F : 65504.0F);
+    nearest = magnitude <= least - 0x800000 ? 0 : std::max(nearest, std::uint32_t{least});
+    nearest = nearest > largest ? infinity | (fp8 ? 0x400000 : 0) : nearest;
   }
   // A NaN becomes quiet, or a tensor core that drops its low bits could take it for infinity.
   return std::bit_cast<float>(magnitude > infinity ? bits | 0x400000

@@ -34,9 +34,17 @@ double rounding_growth(Index count) {
 /// A tensor core aligns c terms to the largest, keeps 23 bits or more below its leading one, adds
 /// them and truncates. All terms but the largest, and then the sum, each lose less than 2u. That is
 /// at most 4u for each of the c - 1 additions that it stands for.
+///
+/// In fp8 it keeps only 13 bits, for `fp8_interval` terms in blocks of 16 or more. Each term, and
+/// the accumulator and the sum of each block, then lose less than 2⁻¹³ of what that interval's
+/// terms add up to in magnitude.
 template <class T>
-double sum_growth(Index depth, bool truncating) {
-  return rounding_growth<T>((truncating ? 4 : 1) * (depth + 1));
+double sum_growth(Index depth, Precision precision, Summation summation) {
+  if (!may_truncate(precision, summation)) return rounding_growth<T>(depth + 1);
+  const double growth = rounding_growth<T>(4 * (depth + 1));
+  if (precision != Precision::fp8) return growth;
+  const Index terms = std::min(depth, fp8_interval);
+  return growth + (1 + growth) * real(terms + 2 * divide_up(terms, 16)) * 0x1p-13;
 }
 
 /// The least magnitude that an operand counts for. A tensor core aligns a product by the sum of its

@@ -104,7 +104,8 @@ std::vector<Finding> VerifierTally::findings() const {
   return found;
 }
 
-Verifier::Verifier(const Wire& wire, const Plan& plan, std::uint64_t seed, Summation summation)
+Verifier::Verifier(const Wire& wire, const Plan& plan, std::uint64_t seed, Summation summation,
+                   std::optional<TensorArithmetic> tensor_core)
     : plan_(plan),
       rank_(wire.ranks().rank()),
       row_group_(plan.row_group(rank_)),
@@ -113,6 +114,7 @@ Verifier::Verifier(const Wire& wire, const Plan& plan, std::uint64_t seed, Summa
       seed_(mix(seed)),
       precision_(plan.precision),
       summation_(summation),
+      tensor_core_(tensor_core),
       chunk_depth_(verifier_chunk(
           wire.ranks().max(std::max(plan.largest_task(rank_).m, plan.largest_task(rank_).n)),
           precision_)) {}
@@ -155,7 +157,7 @@ void Verifier::open() {
   sample_rows_ = pick_samples(rows, sample_spacing(precision_), draw(seed_, 2));
   sample_columns_ = pick_samples(columns, sample_spacing(precision_), draw(seed_, 3));
   sample_sums_.assign(sample_rows_.size(),
-                      {Figures(sample_columns_.size()), precision_, summation_});
+                      {Figures(sample_columns_.size()), precision_, summation_, tensor_core_});
   expected_.assign(2 * rows.size(), 0);
   x_.clear();
   x_magnitudes_.clear();
@@ -230,7 +232,7 @@ void Verifier::hand_over(ConstView c, const Figures& c_times_x) {
   if (task_.from < 0) return;
   auto next = in.begin();
   for (SampleSums& sums : sample_sums_) {
-    sums = {{next, next + across}, precision_, summation_};
+    sums = {{next, next + across}, precision_, summation_, tensor_core_};
     next += across;
   }
   expected_.assign(next, in.end());
@@ -384,7 +386,10 @@ void Verifier::check_samples(ConstView c) {
       if (right || tally_.wrong_samples++ > 0) continue;
       tally_.first_wrong_sample = formatted(
           "C[{}, {}] is {} but {} gives {}{}", i, j, with_bits(found),
-          may_truncate(precision_, summation_) ? "the host" : "the FMA chain", with_bits(sum),
+          tensor_core_                           ? "the tensor cores' model"
+          : may_truncate(precision_, summation_) ? "the host"
+                                                 : "the FMA chain",
+          with_bits(sum),
           tolerance ? formatted(", and rounding explains {:.3g} at most", *tolerance) : "");
     }
   }
@@ -394,7 +399,7 @@ template <class T>
 void Verifier::check_residual(const Figures& c_times_x) {
   const auto [rows, columns] = task_.c;
   // C's own rounding, then that of C·x, of A·(B·x) and of the magnitudes, which are in double.
-  const double of_product = sum_growth<T>(depth_, may_truncate(precision_, summation_));
+  const double of_product = sum_growth<T>(depth_, precision_, summation_);
   const double of_check = rounding_growth<double>(2 * (columns.size() + depth_ + 2));
   const double growth = (of_product + of_check * (2 + of_product)) * (1 + of_check);
   const double underflow = 4 * real(columns.size() + 1) * real(depth_ + 1) *

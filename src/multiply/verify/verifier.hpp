@@ -41,11 +41,14 @@ struct VerifierTally {
 /// is sent itself, so the checks never move more than the multiply did.
 class Verifier {
  public:
-  Verifier(const Wire& wire, const Plan& plan, std::uint64_t seed, Summation summation);
+  /// With a `tensor_core`, the samples are held to its bits.
+  Verifier(const Wire& wire, const Plan& plan, std::uint64_t seed, Summation summation,
+           std::optional<TensorArithmetic> tensor_core = {});
 
   /// Collective, after each pass. The three are this rank's matrices, as its task describes them.
   void verify(const Pass& pass, ConstView a, ConstView b, ConstView c);
 
+  bool exact() const { return tensor_core_ || summation_ == Summation::chain; }
   const VerifierTally& tally() const { return tally_; }
 
  private:
@@ -90,6 +93,7 @@ class Verifier {
   std::uint64_t seed_;
   Precision precision_;
   Summation summation_;
+  std::optional<TensorArithmetic> tensor_core_;
   Index chunk_depth_;
   Task task_;
   Index depth_ = 0;                 ///< the terms of each sum so far

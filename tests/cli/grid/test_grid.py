@@ -25,7 +25,7 @@ def on_two_nodes(*arguments, **options):
 
 @pytest.mark.parametrize("grid", GRIDS)
 def test_every_precision_gives_the_serial_checksum_beside_a_peer(grid):
-    every = ["--precision", "fp64,fp32,tf32,bf16,fp16,fp64-emulated"]
+    every = ["--precision", "fp64,fp32,tf32,bf16,fp16,fp8,fp64-emulated"]
     serial = run_json("bench", *SHAPE, *every, "--backend", "serial")["runs"]
     runs = on_two_nodes("bench", *SHAPE, *every, *CPU, "--grid", grid, "--compare")["runs"]
     assert [each["checksum"] for each in runs] == [each["checksum"] for each in serial]

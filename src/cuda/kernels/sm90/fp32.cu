@@ -8,6 +8,8 @@
 // A thread loads four of k at once from each of its rows of A, and one row of B for each of them,
 // both one turn ahead of their use.
 
+#include <bit>
+
 #include "cuda/kernels/sm90/pipeline.cuh"
 #include "cuda/kernels/sm90/tensor_map.hpp"
 
@@ -15,9 +17,9 @@ namespace rowgemm::cuda {
 namespace {
 
 constexpr int tile_k = 32;
-constexpr std::array<TileShape, 5> shapes{
-    {{128, 256}, {128, 128, 92}, {64, 128, 87}, {128, 64, 85}, {32, 64, 58}}};
-constexpr int band = 16;
+constexpr std::array<TileShape, 6> shapes{
+    {{128, 256}, {96, 256, 94}, {128, 128, 93}, {64, 128, 89}, {128, 64, 86}, {32, 64, 57}}};
+constexpr Tuning tuning{.stage_depth = tile_k, .band_rows = 2048, .hand_over_depth = 32};
 
 template <int tile_m, int tile_n>
 using Ring = StageRing<(tile_m + tile_n) * row_bytes>;
@@ -33,7 +35,8 @@ class Consumer {
   static constexpr int thread_rows = tile_m / 16, thread_quads = tile_n / 64;
   static constexpr int a_bytes = tile_m * row_bytes;
   /// Of k per trip through the inner loop. Longer code falls out of the instruction cache.
-  static constexpr int unroll = std::min(tile_k, 8 * 128 * 256 / (tile_m * tile_n));
+  static constexpr int unroll =
+      std::min<int>(tile_k, std::bit_floor(8U * 128 * 256 / (tile_m * tile_n)));
 
  public:
   __device__ explicit Consumer(Ring<tile_m, tile_n>& ring) : ring_(ring) {
@@ -137,28 +140,28 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
     multiply_fp32_sm90(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
                        const __grid_constant__ Job job) {
   run_pipeline<Ring<tile_m, tile_n>>(
-      job.order, job.stages,
+      job.order,
       [&](std::uint32_t to, int2 tile, int stage, std::uint32_t barrier) {
         ptx::load_box(to, a, tile.y * tile_m, stage * tile_k, barrier);
         ptx::load_box(to + tile_m * row_bytes, b, stage * tile_k, tile.x * tile_n, barrier);
       },
       [&](auto& ring) {
         Consumer<tile_m, tile_n> consumer(ring);
-        job.order.for_each_tile(
-            [&](int2 tile) { consumer.multiply_tile(job.c, tile, job.stages, job.accumulate); });
+        job.order.work_through([&](const Stint& work) {
+          consumer.multiply_tile(job.c, work.tile, work.stages, work.from_c);
+        });
       });
 }
 
 }  // namespace
 
 KernelGrid launch_fp32_sm90(const Launch& launch) {
-  return with_fastest_shape(shapes, launch, [&](auto index) {
+  return with_best_order(shapes, tuning, launch, [&](auto index, const TileOrder& order) {
     constexpr TileShape shape = shapes[decltype(index)::value];
-    const Job job = make_job(launch, shape, tile_k, band);
     return launch_pipeline<Ring<shape.m, shape.n>>(
-        multiply_fp32_sm90<shape.m, shape.n>, launch.stream, launch.multiprocessors,
-        job.order.count(), tensor_map(operand(launch.a), shape.m, tile_k, true),
-        tensor_map(operand(launch.b), tile_k, shape.n, false), job);
+        multiply_fp32_sm90<shape.m, shape.n>, launch.stream, order,
+        tensor_map(operand(launch.a), shape.m, tile_k, true),
+        tensor_map(operand(launch.b), tile_k, shape.n, false), Job{launch.c, order});
   });
 }
 

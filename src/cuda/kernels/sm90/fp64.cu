@@ -18,8 +18,10 @@ namespace rowgemm::cuda {
 namespace {
 
 constexpr int tile_k = 16;
-constexpr std::array<TileShape, 4> shapes{{{128, 128}, {64, 128, 93}, {64, 64, 85}, {32, 64, 61}}};
-constexpr int band = 12;
+constexpr std::array<TileShape, 5> shapes{
+    {{128, 128}, {96, 128, 96}, {64, 128, 89}, {64, 64, 83}, {32, 64, 61}}};
+constexpr Tuning tuning{
+    .stage_depth = tile_k, .band_rows = 1536, .hand_over_depth = 64, .idle_loss = 0.9};
 constexpr int box_bytes = tile_k * row_bytes;
 
 template <int tile_m, int tile_n>
@@ -33,11 +35,6 @@ __device__ inline void mma(double (&c)[4], const double2 (&b)[2], const double (
       " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
       : "d"(b[0].x), "d"(b[0].y), "d"(b[1].x), "d"(b[1].y), "d"(a[0]), "d"(a[1]));
-}
-
-/// Hides how a value was computed, or the compiler computes it again in the inner loop.
-__device__ inline int kept(int value) {
-  return __shfl_sync(~0u, value, threadIdx.x % 32);
 }
 
 template <int tile_m, int tile_n>
@@ -157,7 +154,7 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
     multiply_fp64_sm90(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
                        const __grid_constant__ Job job) {
   run_pipeline<Ring<tile_m, tile_n>>(
-      job.order, job.stages,
+      job.order,
       [&](std::uint32_t to, int2 tile, int stage, std::uint32_t barrier) {
         ptx::load_box(to, a, tile.y * tile_m, stage * tile_k, barrier);
         for (int box = 0; box < tile_n / 16; ++box) {
@@ -167,21 +164,21 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
       },
       [&](auto& ring) {
         Consumer<tile_m, tile_n> consumer(ring);
-        job.order.for_each_tile(
-            [&](int2 tile) { consumer.multiply_tile(job.c, tile, job.stages, job.accumulate); });
+        job.order.work_through([&](const Stint& work) {
+          consumer.multiply_tile(job.c, work.tile, work.stages, work.from_c);
+        });
       });
 }
 
 }  // namespace
 
 KernelGrid launch_fp64_sm90(const Launch& launch) {
-  return with_fastest_shape(shapes, launch, [&](auto index) {
+  return with_best_order(shapes, tuning, launch, [&](auto index, const TileOrder& order) {
     constexpr TileShape shape = shapes[decltype(index)::value];
-    const Job job = make_job(launch, shape, tile_k, band);
     return launch_pipeline<Ring<shape.m, shape.n>>(
-        multiply_fp64_sm90<shape.m, shape.n>, launch.stream, launch.multiprocessors,
-        job.order.count(), tensor_map(operand(launch.a), shape.m, tile_k, true),
-        tensor_map(operand(launch.b), tile_k, 16, true), job);
+        multiply_fp64_sm90<shape.m, shape.n>, launch.stream, order,
+        tensor_map(operand(launch.a), shape.m, tile_k, true),
+        tensor_map(operand(launch.b), tile_k, 16, true), Job{launch.c, order});
   });
 }
 

@@ -31,7 +31,8 @@ struct Consumer {
 
   const Planes& planes;
 
-  __device__ bool start(int2, int (&)[sums]) const { return false; }
+  __device__ bool has_work(int2) const { return true; }
+  __device__ void load(int2, int (&)[sums]) const {}
 
   template <class Done>
   __device__ void multiply(std::uint32_t stage, int (&sum)[sums], bool keep, Done done) const {
@@ -46,10 +47,10 @@ struct Consumer {
     done();
   }
 
-  __device__ void store(int2 tile, int piece, const int* values) const {
+  __device__ void store(int2 tile, int part, const int* values) const {
     const emulation::Reducer reduce = planes.reducers[tile.y / planes.tile_rows];
     const Index row = Index{tile.y} * tile_m + threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4;
-    const int place = tile.x * tile_n + piece * 64 + threadIdx.x % 4 * 16;
+    const int place = tile.x * tile_n + part * 64 + threadIdx.x % 4 * 16;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       std::uint32_t words[4] = {};
@@ -62,21 +63,22 @@ struct Consumer {
     }
   }
 
-  int a_offset = __shfl_sync(~0u, threadIdx.x / 128, 0) * 64 * row_bytes;
+  int a_offset = warp_number() / 4 * 64 * row_bytes;
 };
 
 __global__ void __launch_bounds__(pipeline_threads, 1)
     multiply_int8_sm90(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
-                       const __grid_constant__ Planes planes, TileOrder order, int stages) {
+                       const __grid_constant__ Planes planes,
+                       const __grid_constant__ TileOrder order) {
   run_pipeline<Ring>(
-      order, stages,
+      order,
       [&](std::uint32_t to, int2 tile, int stage, std::uint32_t barrier) {
         const int own = tile.y % blocks * (tile_n / blocks);
         const int b_row = tile.y / planes.tile_rows * planes.columns + tile.x * tile_n + own;
         ptx::load_box(to, a, tile.y * tile_m, stage * tile_k, barrier);
         ptx::load_box<blocks>(to + a_bytes + own * row_bytes, b, b_row, stage * tile_k, barrier);
       },
-      [&](Ring& ring) { multiply_tiles(ring, order, stages, Consumer{planes}); });
+      [&](Ring& ring) { multiply_tiles(ring, order, Consumer{planes}); });
 }
 
 }  // namespace
@@ -85,15 +87,19 @@ KernelGrid launch_int8_sm90(const ResidueProduct& product, cudaStream_t stream,
                             int multiprocessors) {
   const auto [m, n, k] = product.shape;
   const int2 clusters = covering(m, n, tile_m * blocks, tile_n);
+  const int tiles = clusters.x * clusters.y * product.planes;
   const TileOrder order{
-      {clusters.x, clusters.y * product.planes}, {1, blocks}, std::min(band, clusters.y)};
+      {clusters.x, clusters.y * product.planes},
+      {1, blocks},
+      std::min(band, clusters.y),
+      Deal::in_waves(tiles, static_cast<int>(k / tile_k), multiprocessors / blocks)};
   const Planes planes{product.c, clusters.y * blocks, static_cast<int>(n),
                       emulation::make_reducers()};
   return launch_pipeline<Ring>(
-      multiply_int8_sm90, stream, multiprocessors, order.count(),
+      multiply_int8_sm90, stream, order,
       tensor_map({product.a, m * product.planes, k, k, 1}, tile_m, tile_k, true),
       tensor_map({product.b, n * product.planes, k, k, 1}, tile_n / blocks, tile_k, true), planes,
-      order, static_cast<int>(k / tile_k));
+      order);
 }
 
 }  // namespace rowgemm::cuda

@@ -82,6 +82,17 @@ class StageRing {
     }
   }
 
+  /// Consumer: lets so many stages pass unused.
+  __device__ void skip(int count) {
+#pragma unroll 1
+    for (; count > 0; --count) {
+      await();
+      advance();
+      __syncwarp();
+      release_previous();
+    }
+  }
+
   /// Consumer: the whole warp has issued its loads from this stage and moves on. It awaits the next
   /// if it `needs` it.
   __device__ void next(bool needs) {
@@ -96,8 +107,12 @@ class StageRing {
   }
 
  private:
-  __device__ std::uint32_t full(int stage) const { return spare() + spare_bytes + stage * 8; }
-  __device__ std::uint32_t empty(int stage) const { return full(stages + stage); }
+  __device__ std::uint32_t full(int stage) const {
+    return spare() + spare_bytes + stage * 8;
+  }
+  __device__ std::uint32_t empty(int stage) const {
+    return full(stages + stage);
+  }
 
   std::uint32_t base_;
   int stage_ = 0;
@@ -112,6 +127,11 @@ __device__ inline T detached(T value) {
   return value + T{0};
 }
 
+/// The compiler can see that this is the same for the whole warp.
+__device__ inline int warp_number() {
+  return __shfl_sync(~0u, threadIdx.x / 32, 0);
+}
+
 template <class T>
 __device__ inline T& in_shared(std::uint32_t address) {
   return *static_cast<T*>(__cvta_shared_to_generic(address));
@@ -121,29 +141,22 @@ __device__ inline T& in_shared(std::uint32_t address) {
 struct Job {
   View c;
   TileOrder order;
-  int stages;  ///< of each tile
-  bool accumulate;
 };
-
-inline Job make_job(const Launch& launch, TileShape shape, int tile_k, int band) {
-  return {launch.c, tile_order(launch, shape, band),
-          static_cast<int>(divide_up(launch.a.columns, tile_k)), launch.accumulate};
-}
 
 /// A kernel's body. `fill(to, tile, stage, barrier)` starts one stage's loads, and `consume(ring)`
 /// multiplies the block's tiles.
 template <class Ring, class Fill, class Consume>
-__device__ inline void run_pipeline(const TileOrder& order, int stages, Fill fill,
-                                    Consume consume) {
+__device__ inline void run_pipeline(const TileOrder& order, Fill fill, Consume consume) {
   extern __shared__ char shared[];
   Ring ring(shared);
   ptx::follow_previous_kernel();
-  if (threadIdx.x / 32 >= consumer_warps) {
+  if (warp_number() >= consumer_warps) {
     ptx::give_up_registers();
-    if (threadIdx.x != consumer_warps * 32) return;
-    order.for_each_tile([&](int2 tile) {
+    if (warp_number() != consumer_warps || !ptx::elect_one()) return;
+    order.for_each_piece([&](int2 tile, Piece piece) {
       order.sign(tile);
-      for (int stage = 0; stage < stages; ++stage, ring.advance()) {
+#pragma unroll 1
+      for (int stage = piece.begin; stage < piece.end; ++stage, ring.advance()) {
         fill(ring.stage(), tile, stage, ring.begin_fill());
       }
     });
@@ -154,11 +167,10 @@ __device__ inline void run_pipeline(const TileOrder& order, int stages, Fill fil
   }
 }
 
-/// Starts one persistent block on each multiprocessor that has one of `tiles` to take.
 template <class Ring, class Kernel, class... Arguments>
-KernelGrid launch_pipeline(Kernel kernel, cudaStream_t stream, int multiprocessors, int tiles,
+KernelGrid launch_pipeline(Kernel kernel, cudaStream_t stream, const TileOrder& order,
                            const Arguments&... arguments) {
-  const int blocks = std::min(tiles, multiprocessors / Ring::blocks * Ring::blocks);
+  const int blocks = order.blocks();
   cudaLaunchAttribute attributes[2] = {};
   attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
   attributes[0].val.programmaticStreamSerializationAllowed = 1;

@@ -40,6 +40,14 @@ __device__ inline void barrier_wait(std::uint32_t barrier, int parity) {
       : "memory");
 }
 
+/// True in one lane of the warp. Knowing that, the assembler starts each copy with one instruction.
+__device__ inline bool elect_one() {
+  int elected;
+  asm volatile("{ .reg .pred one; elect.sync _|one, 0xffffffff; selp.b32 %0, 1, 0, one; }"
+               : "=r"(elected));
+  return elected != 0;
+}
+
 __device__ inline void sync_cluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
@@ -87,6 +95,11 @@ __device__ inline void store_box(const CUtensorMap& map, int row, int column, st
 /// Until the boxes that this thread stored have left shared memory.
 __device__ inline void await_stored_boxes() {
   asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+}
+
+/// Until they have reached memory.
+__device__ inline void complete_stored_boxes() {
+  asm volatile("cp.async.bulk.wait_group 0; fence.proxy.async.global;" ::: "memory");
 }
 
 /// Does nothing, but the assembler moves no instruction across it.

@@ -10,15 +10,20 @@
 // chosen to avoid bank conflicts, and no transposed copy of B is needed.
 
 #include "cuda/kernels/sm90/tensor_map.hpp"
+#include "cuda/kernels/sm90/transposed.cuh"
 #include "cuda/kernels/sm90/wgmma_tiles.cuh"
 
 namespace rowgemm::cuda {
 namespace {
 
 constexpr int tile_n = 128, tile_k = 32, box_n = 32;
-constexpr std::array<TileShape, 3> shapes{
-    {{256, tile_n, 100, 1, 2}, {128, tile_n, 83}, {64, tile_n, 55}}};
-constexpr int band = 8;
+constexpr std::array<TileShape, 5> shapes{{{256, tile_n, 100, 1, 2},
+                                           {192, tile_n, 96, 1, 2},
+                                           {128, tile_n, 85, 1, 2},
+                                           {128, tile_n, 78},
+                                           {64, tile_n, 55}}};
+constexpr Tuning tuning{
+    .stage_depth = tile_k, .band_rows = 2048, .hand_over_depth = 384, .idle_loss = 0.7};
 constexpr int box_bytes = tile_k * row_bytes, b_bytes = tile_n / box_n * box_bytes;
 
 template <int tile_m, int blocks>
@@ -37,30 +42,16 @@ struct Consumer {
     return warp / 2 * box_n + group / 2 % 2 * 16 + warp % 2 * 8 + group / 4 * 4 + group % 2 * 2;
   }
 
-  /// Visits the entries of C that belong to `count` sums, from sum `first` on.
-  template <int count, class Visit>
-  __device__ void for_each_pair(int2 tile, int first, Visit visit) const {
-    const View c = job.c;
-    const int row = tile.y * tile_m + 2 * first + threadIdx.x % 4 * 2;
-    const int left = tile.x * tile_n + column();
-    float* corner = reinterpret_cast<float*>(c.data) + row * c.stride + left;
-    const int rows_left = left < c.columns ? c.rows - row : 0;
-#pragma unroll
-    for (int pair = 0; pair < count / 2; ++pair) {
-      const int down = pair / 2 * 8 + pair % 2;
-      visit(reinterpret_cast<float2*>(corner + down * c.stride), down < rows_left,
-            pair / 2 * 4 + pair % 2);
-    }
+  __device__ bool has_work(int2 tile) const {
+    return tile.x * tile_n + warp_number() / 4 * 64 < job.c.columns;
   }
 
-  __device__ bool start(int2 tile, float (&sum)[sums]) const {
-    if (!job.accumulate) return false;
-    for_each_pair<sums>(tile, 0, [&](const float2* pair, bool inside, int i) {
-      const float2 found = inside ? __ldcs(pair) : float2{};
-      sum[i] = detached(found.x);
-      sum[i + 2] = detached(found.y);
-    });
-    return true;
+  __device__ TransposedSums place(int2 tile, int first_sum) const {
+    return {job.c, tile.y * tile_m + 2 * first_sum, tile.x * tile_n + column()};
+  }
+
+  __device__ void load(int2 tile, float (&sum)[sums]) const {
+    place(tile, 0).template load<sums>(sum);
   }
 
   /// In two halves, so that one's part of B is fetched while the other is multiplied.
@@ -80,17 +71,16 @@ struct Consumer {
       wgmma::begin();
 #pragma unroll
       for (int step = 2 * half; step < 2 * half + 2; ++step) {
-        wgmma::multiply_tf32(sum, b[step % 2], a + step * wgmma::step_bytes / 16, keep || step > 0);
+        wgmma::multiply_words<Precision::tf32>(sum, b[step % 2], a + step * wgmma::step_bytes / 16,
+                                               keep || step > 0);
       }
       wgmma::commit();
       if (half == 0) done();
     }
   }
 
-  __device__ void store(int2 tile, int piece, const float* values) const {
-    for_each_pair<piece_sums>(tile, piece * piece_sums, [&](float2* pair, bool inside, int i) {
-      if (inside) __stcs(pair, float2{detached(values[i]), detached(values[i + 2])});
-    });
+  __device__ void store(int2 tile, int part, const float* values) const {
+    place(tile, part * part_sums).template store<part_sums>(values);
   }
 
   /// Of this thread's columns at depth t.
@@ -103,7 +93,7 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
     multiply_tf32_sm90(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
                        const __grid_constant__ Job job) {
   run_pipeline<Ring<tile_m, blocks>>(
-      job.order, job.stages,
+      job.order,
       [&](std::uint32_t to, int2 tile, int stage, std::uint32_t barrier) {
         const int row = tile.x % blocks * (tile_m / blocks);
         ptx::load_box<blocks>(to + b_bytes + row * row_bytes, a, tile.y * tile_m + row,
@@ -114,19 +104,18 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
                         barrier);
         }
       },
-      [&](auto& ring) { multiply_tiles(ring, job.order, job.stages, Consumer<tile_m>{job}); });
+      [&](auto& ring) { multiply_tiles(ring, job.order, Consumer<tile_m>{job}); });
 }
 
 }  // namespace
 
 KernelGrid launch_tf32_sm90(const Launch& launch) {
-  return with_fastest_shape(shapes, launch, [&](auto index) {
+  return with_best_order(shapes, tuning, launch, [&](auto index, const TileOrder& order) {
     constexpr TileShape shape = shapes[decltype(index)::value];
-    const Job job = make_job(launch, shape, tile_k, band);
     return launch_pipeline<Ring<shape.m, shape.blocks()>>(
-        multiply_tf32_sm90<shape.m, shape.blocks()>, launch.stream, launch.multiprocessors,
-        job.order.count(), tensor_map(operand(launch.a), shape.m / shape.blocks(), tile_k, true),
-        tensor_map(operand(launch.b), tile_k, box_n, true), job);
+        multiply_tf32_sm90<shape.m, shape.blocks()>, launch.stream, order,
+        tensor_map(operand(launch.a), shape.m / shape.blocks(), tile_k, true),
+        tensor_map(operand(launch.b), tile_k, box_n, true), Job{launch.c, order});
   });
 }
 

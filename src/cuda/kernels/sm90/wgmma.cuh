@@ -31,10 +31,9 @@ __device__ inline void commit() {
   asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
 }
 
-/// Waits for all groups. Only then may `sum` be read.
+/// Keeps the compiler from moving any use of `sum` across this place.
 template <class T, int count>
-__device__ inline void finish(T (&sum)[count]) {
-  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+__device__ inline void pin(T (&sum)[count]) {
 #pragma unroll
   for (T& each : sum) {
     if constexpr (std::is_integral_v<T>) {
@@ -45,24 +44,33 @@ __device__ inline void finish(T (&sum)[count]) {
   }
 }
 
+/// Waits for all groups. Only then may `sum` be read.
+template <class T, int count>
+__device__ inline void finish(T (&sum)[count]) {
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  pin(sum);
+}
+
 // Inline PTX has no arrays, so every accumulator is named.
 // clang-format off
-#define ROWGEMM_NAMES_32 \
-  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15" \
+#define ROWGEMM_NAMES_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define ROWGEMM_NAMES_32 ROWGEMM_NAMES_16 \
   ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define ROWGEMM_NAMES_64 ROWGEMM_NAMES_32 \
   ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
   ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define ROWGEMM_NAMES_128 ROWGEMM_NAMES_64 \
+#define ROWGEMM_NAMES_96 ROWGEMM_NAMES_64 \
   ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
-  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95" \
+  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define ROWGEMM_NAMES_128 ROWGEMM_NAMES_96 \
   ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
   ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
 #define ROWGEMM_SUMS_4(kind, i) kind(sum[i]), kind(sum[i + 1]), kind(sum[i + 2]), kind(sum[i + 3])
-#define ROWGEMM_SUMS_16(kind, i) ROWGEMM_SUMS_4(kind, i), ROWGEMM_SUMS_4(kind, i + 4), \
-  ROWGEMM_SUMS_4(kind, i + 8), ROWGEMM_SUMS_4(kind, i + 12)
+#define ROWGEMM_SUMS_8(kind, i) ROWGEMM_SUMS_4(kind, i), ROWGEMM_SUMS_4(kind, i + 4)
+#define ROWGEMM_SUMS_16(kind, i) ROWGEMM_SUMS_8(kind, i), ROWGEMM_SUMS_8(kind, i + 8)
 #define ROWGEMM_SUMS_32(kind, i) ROWGEMM_SUMS_16(kind, i), ROWGEMM_SUMS_16(kind, i + 16)
 #define ROWGEMM_SUMS_64(kind, i) ROWGEMM_SUMS_32(kind, i), ROWGEMM_SUMS_32(kind, i + 32)
+#define ROWGEMM_SUMS_96(kind, i) ROWGEMM_SUMS_64(kind, i), ROWGEMM_SUMS_32(kind, i + 64)
 #define ROWGEMM_SUMS_128(kind, i) ROWGEMM_SUMS_64(kind, i), ROWGEMM_SUMS_64(kind, i + 64)
 
 // The inputs are `keep` and then the variadic ones, numbered on from the accumulators.
@@ -81,10 +89,15 @@ __device__ inline void finish(T (&sum)[count]) {
   } else {                                                                             \
     ROWGEMM_HALF(count, width, "f16", keep_name, operands);                            \
   }
-#define ROWGEMM_TF32(count, width, keep_name, operands)                                \
-  ROWGEMM_WGMMA(count, "+f", "m64n" #width "k8.f32.tf32.tf32", keep_name,              \
-                operands ", keep, 1, 1", "l"(right),                                   \
+#define ROWGEMM_FROM_REGISTERS(count, shape, keep_name, operands)                     \
+  ROWGEMM_WGMMA(count, "+f", shape, keep_name, operands ", keep, 1, 1", "l"(right),    \
                 "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]))
+#define ROWGEMM_WORDS(count, width, keep_name, operands)                               \
+  if constexpr (precision == Precision::tf32) {                                        \
+    ROWGEMM_FROM_REGISTERS(count, "m64n" #width "k8.f32.tf32.tf32", keep_name, operands); \
+  } else {                                                                             \
+    ROWGEMM_FROM_REGISTERS(count, "m64n" #width "k32.f32.e4m3.e4m3", keep_name, operands); \
+  }
 
 // Without `keep`, these replace the sums instead of adding to them.
 
@@ -93,17 +106,21 @@ template <Precision precision, int count>
 __device__ inline void multiply_half(float (&sum)[count], std::uint64_t left, std::uint64_t right,
                                      bool keep) {
   if constexpr (count == 128) { ROWGEMM_HALVES(128, 256, "%128", "%129, %130") }
+  if constexpr (count == 96) { ROWGEMM_HALVES(96, 192, "%96", "%97, %98") }
   if constexpr (count == 64) { ROWGEMM_HALVES(64, 128, "%64", "%65, %66") }
   if constexpr (count == 32) { ROWGEMM_HALVES(32, 64, "%32", "%33, %34") }
 }
 
-/// `left` has rows g and g + 8 at depth t, then at t + 4. The rows of `right` run along k.
-template <int count>
-__device__ inline void multiply_tf32(float (&sum)[count], const std::uint32_t (&left)[4],
-                                     std::uint64_t right, bool keep) {
-  if constexpr (count == 128) ROWGEMM_TF32(128, 256, "%128", "{%130, %131, %132, %133}, %129");
-  if constexpr (count == 64) ROWGEMM_TF32(64, 128, "%64", "{%66, %67, %68, %69}, %65");
-  if constexpr (count == 32) ROWGEMM_TF32(32, 64, "%32", "{%34, %35, %36, %37}, %33");
+/// tf32 or fp8. `left` has word t of rows g and g + 8, and then their word t + 4. The rows of `right`
+/// run along k.
+template <Precision precision, int count>
+__device__ inline void multiply_words(float (&sum)[count], const std::uint32_t (&left)[4],
+                                      std::uint64_t right, bool keep) {
+  if constexpr (count == 128) { ROWGEMM_WORDS(128, 256, "%128", "{%130, %131, %132, %133}, %129") }
+  if constexpr (count == 96) { ROWGEMM_WORDS(96, 192, "%96", "{%98, %99, %100, %101}, %97") }
+  if constexpr (count == 64) { ROWGEMM_WORDS(64, 128, "%64", "{%66, %67, %68, %69}, %65") }
+  if constexpr (count == 32) { ROWGEMM_WORDS(32, 64, "%32", "{%34, %35, %36, %37}, %33") }
+  if constexpr (count == 16) { ROWGEMM_WORDS(16, 32, "%16", "{%18, %19, %20, %21}, %17") }
 }
 
 /// The rows of both run along k.

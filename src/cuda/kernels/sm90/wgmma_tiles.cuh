@@ -1,7 +1,7 @@
 #pragma once
 
-// The consumer's loop in the wgmma kernels. A tile's sums are stored in pieces of 32 registers.
-// The last few pieces wait in spare registers, and go out while the tensor cores work on the next
+// The consumer's loop in the wgmma kernels. A tile's sums are stored in parts of 32 registers.
+// The last few parts wait in spare registers, and go out while the tensor cores work on the next
 // tile, which gains 4% in bf16 at a depth of 1024.
 
 #include "cuda/kernels/sm90/pipeline.cuh"
@@ -9,61 +9,68 @@
 
 namespace rowgemm::cuda {
 
-constexpr int piece_sums = 32;
+constexpr int part_sums = 32;
 /// A third would spill.
-constexpr int most_held_pieces = 2;
+constexpr int most_held_parts = 2;
 
 /// `Consumer` has
 ///   Sum, sums                       the type and number of a thread's sums
-///   start(tile, sum)                loads the sums, or returns false if they start from zero
+///   has_work(tile)                  false if this warpgroup's part of the tile lies outside C
+///   load(tile, sum)                 loads the sums from C
 ///   multiply(stage, sum, keep, f)   starts a stage, and calls f once the one before it is done
-///   store(tile, piece, values)
+///   store(tile, part, values)
 template <class Ring, class Consumer>
-__device__ inline void multiply_tiles(Ring& ring, const TileOrder& order, int stages,
+__device__ inline void multiply_tiles(Ring& ring, const TileOrder& order,
                                       const Consumer& consumer) {
   using Sum = typename Consumer::Sum;
-  constexpr int pieces = Consumer::sums / piece_sums;
-  constexpr int held_pieces = std::min(pieces, most_held_pieces);
-  constexpr int first_held = pieces - held_pieces;
+  constexpr int parts = Consumer::sums / part_sums;
+  constexpr int held_parts = std::min(parts, most_held_parts);
+  constexpr int first_held = parts - held_parts;
   Sum sum[Consumer::sums];
-  Sum held[held_pieces * piece_sums];
+  Sum held[held_parts * part_sums];
   int2 held_tile{};
-  int stored = held_pieces;
+  int stored = held_parts;
   const auto store_next = [&] {
     // The rest move up, since an index that varies would put them all in local memory.
     consumer.store(held_tile, first_held + stored++, held);
 #pragma unroll
-    for (int i = piece_sums; i < held_pieces * piece_sums; ++i) held[i - piece_sums] = held[i];
+    for (int i = part_sums; i < held_parts * part_sums; ++i) held[i - part_sums] = held[i];
   };
 
-  order.for_each_tile([&](int2 tile) {
-    const bool started = consumer.start(tile, sum);
+  order.work_through([&](const Stint& work) {
+    // The power that zeros would take goes to the other multiprocessors' clocks.
+    if (!consumer.has_work(work.tile)) return ring.skip(work.stages);
+    if (work.from_c) consumer.load(work.tile, sum);
     // Were the loop allowed no trips, the assembler would wait after every instruction.
     int stage = 0;
 #pragma unroll 1
     do {
       ring.await();
-      consumer.multiply(ring.stage(), sum, started || stage > 0, [&] {
+      consumer.multiply(ring.stage(), sum, work.from_c || stage > 0, [&] {
         if (stage > 0) ring.release_previous();
       });
       ring.advance();
-      if (stored < held_pieces && stage % 2 == 1) store_next();
-    } while (++stage < stages);
+      if (stored < held_parts && stage % 2 == 1) store_next();
+    } while (++stage < work.stages);
     wgmma::finish(sum);
     ring.release_previous();
 #pragma unroll 1
-    while (stored < held_pieces) store_next();
+    while (stored < held_parts) store_next();
 #pragma unroll
-    for (int piece = 0; piece < first_held; ++piece) {
-      consumer.store(tile, piece, sum + piece * piece_sums);
+    for (int part = 0; part < first_held; ++part) {
+      consumer.store(work.tile, part, sum + part * part_sums);
     }
 #pragma unroll
-    for (int i = 0; i < held_pieces * piece_sums; ++i) held[i] = sum[first_held * piece_sums + i];
-    held_tile = tile;
+    for (int i = 0; i < held_parts * part_sums; ++i) held[i] = sum[first_held * part_sums + i];
+    held_tile = work.tile;
     stored = 0;
+    if (!work.hands_on) return;
+#pragma unroll 1
+    while (stored < held_parts) store_next();
+    ptx::complete_stored_boxes();
   });
 #pragma unroll 1
-  while (stored < held_pieces) store_next();
+  while (stored < held_parts) store_next();
 }
 
 }  // namespace rowgemm::cuda

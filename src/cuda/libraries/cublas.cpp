@@ -1,16 +1,16 @@
-#include "cuda/cublas.hpp"
+#include "cuda/libraries/cublas.hpp"
 
+#include "cuda/libraries/cublas_lt.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::cuda {
-namespace {
 
-SharedLibrary load_cublas() {
+SharedLibrary load_cublas(std::string_view stem) {
   if (!gpu_system().simulation().empty()) {
     throw Error(Verdict::invalid, "cuBLAS does not run on simulated GPUs: use rowgemm's kernels");
   }
-  const std::string name = formatted("libcublas.so.{}", CUBLAS_VER_MAJOR);
+  const std::string name = formatted("{}.so.{}", stem, CUBLAS_VER_MAJOR);
   std::optional<SharedLibrary> library =
       SharedLibrary::open({name, formatted("{}/{}", ROWGEMM_CUDA_LIBRARY_DIR, name)});
   if (!library) {
@@ -27,6 +27,8 @@ void check_cublas(cublasStatus_t status, std::string_view doing) {
               "device");
 }
 
+namespace {
+
 cudaDataType type_of(Precision precision) {
   if (precision == Precision::bf16) return CUDA_R_16BF;
   if (precision == Precision::fp16) return CUDA_R_16F;
@@ -37,18 +39,26 @@ cudaDataType type_of(Precision precision) {
 
 #define ROWGEMM_CUBLAS(function) library_.get<decltype(function)>(#function)
 
-Cublas::Cublas()
-    : library_(load_cublas()),
+Cublas::Cublas(std::string compute_capability)
+    : library_(load_cublas("libcublas")),
       handle_(nullptr, ROWGEMM_CUBLAS(cublasDestroy_v2)),
-      gemm_(ROWGEMM_CUBLAS(cublasGemmEx_64)) {
+      gemm_(ROWGEMM_CUBLAS(cublasGemmEx_64)),
+      compute_capability_(std::move(compute_capability)) {
   cublasHandle_t handle = nullptr;
   check_cublas(ROWGEMM_CUBLAS(cublasCreate_v2)(&handle), "starting");
   handle_.reset(handle);
   check_cublas(ROWGEMM_CUBLAS(cublasGetVersion_v2)(handle, &version_), "asking its version");
 }
 
-std::string Cublas::name(Precision /*precision*/) const {
-  return formatted("cuBLAS {}.{}", version_ / 10000, version_ / 100 % 100);
+Traits Cublas::traits(Precision precision) {
+  // Older GPUs have no tensor cores for these precisions.
+  const bool old = std::stoi(compute_capability_) < 8;
+  const bool lacks = precision == Precision::fp8
+                         ? std::stoi(compute_capability_) < 9 && compute_capability_ != "8.9"
+                         : old && is_narrow(precision) && precision != Precision::fp16;
+  return {.kernel = formatted("cuBLAS {}.{}", version_ / 10000, version_ / 100 % 100),
+          .exact = false,
+          .tuned = !lacks};
 }
 
 void Cublas::use(cudaStream_t stream) {
@@ -60,8 +70,13 @@ void Cublas::use(cudaStream_t stream) {
 // cuBLAS is column-major, so it is asked for Cᵀ = Bᵀ·Aᵀ.
 
 KernelGrid Cublas::enqueue(const Launch& launch) {
-  use(launch.stream);
   const Precision precision = launch.c.precision;
+  if (precision == Precision::fp8) {
+    if (!fp8_) fp8_ = std::make_shared<CublasFp8>();
+    fp8_->enqueue(launch);
+    return {};
+  }
+  use(launch.stream);
   const Entries a = operand(launch.a);
   const Entries b = operand(launch.b);
   with_element(precision, [&]<class T>(T) {

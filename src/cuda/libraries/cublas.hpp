@@ -7,13 +7,19 @@
 
 namespace rowgemm::cuda {
 
+/// Opens the Toolkit's library whose name begins with `stem`, and throws if it cannot be found.
+SharedLibrary load_cublas(std::string_view stem);
+void check_cublas(cublasStatus_t status, std::string_view doing);
+
+class CublasFp8;
+
 /// Loads cuBLAS, and throws if it cannot be found.
 class Cublas final : public Kernel {
  public:
-  Cublas();
+  /// Only `traits` needs the compute capability.
+  explicit Cublas(std::string compute_capability = {});
 
-  std::string name(Precision precision) const override;
-  bool exact(Precision /*precision*/) const override { return false; }
+  Traits traits(Precision precision) override;
   KernelGrid enqueue(const Launch& launch) override;
 
   /// Multiplies matrices of signed bytes that have no gaps between rows. B is given transposed.
@@ -28,6 +34,8 @@ class Cublas final : public Kernel {
   decltype(&cublasGemmEx_64) gemm_;
   cudaStream_t stream_ = nullptr;
   int version_ = 0;
+  std::string compute_capability_;
+  std::shared_ptr<CublasFp8> fp8_;  ///< made at the first use
 };
 
 }  // namespace rowgemm::cuda
