@@ -171,8 +171,7 @@ class Table {
     std::map<std::string, std::vector<Rate>> by_host;
     for (const auto* some : {&rates, &std::as_const(evidence_.rates)}) {
       for (const Rate& rate : *some) {
-        if (evidence_.quantity(rate.quantity).judged)
-          by_host[evidence_.devices.at(rate.device).host].push_back(rate);
+        if (const Quantity quantity = evidence_.quantity(rate.quantity); quantity.judged && quantity.compared) by_host[evidence_.devices.at(rate.device).host].push_back(rate);
       }
     }
     const std::string within = formatted("within {:g}% of ", 100 * contract.tolerance);
