@@ -13,7 +13,7 @@ add_peer(one_rank rowgemm_multiply rowgemm_gpus)
 if(ROWGEMM_WITH_CUDA AND TARGET CUDA::cublas)
   add_peer(fallback rowgemm_gpus)
   add_peer(cublasxt rowgemm_gpus CUDA::cublas)
-  add_peer(library rowgemm::rowgemm CUDA::cudart_static)
+  add_peer(library rowgemm::rowgemm CUDA::cudart_static OpenMP::OpenMP_CXX)
 endif()
 
 find_library(ROWGEMM_SCALAPACK NAMES scalapack-openmpi scalapack)
