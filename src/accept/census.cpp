@@ -156,7 +156,10 @@ class Census {
                     Index bytes, const std::string& kernel) {
     facts.rank = world_.rank();
     facts.cpus = ranges_text(cores);
-    if (facts.crowding.empty() && cores_matter()) facts.crowding = crowding_;
+    if (facts.crowding.empty() && cores_matter()) {
+      const bool undriven = crowding_.empty() && facts.gpu && too_many_gpus_;
+      facts.crowding = undriven ? "there are more GPUs than cores to drive them" : crowding_;
+    }
     facts.size = request_.size > 0 ? request_.size
                                    : compute_size(facts.gpu, facts.threads, peak_gflops, bytes);
     facts.group = formatted("{}, {}, size {}", facts.model, kernel, facts.size);
@@ -181,8 +184,7 @@ class Census {
       if (rank != node_.rank()) all.insert(all.end(), of_ranks[rank].begin(), of_ranks[rank].end());
     }
     const std::vector<Index> dealt = deal_cores(all);
-    if (crowding_.empty() && std::ranges::count(dealt, 0) > 0)
-      crowding_ = "there are more GPUs than cores to drive them";
+    too_many_gpus_ = std::ranges::count(dealt, 0) > 0;
     for (std::size_t i = 0; i < gpus.size(); ++i)
       add_gpu(gpus[i], own[i], std::min(dealt[i], placement_.self.threads / std::ssize(gpus)));
   }
@@ -282,6 +284,7 @@ class Census {
   Index node_threads_;
   VisibleGpus visible_;
   std::string crowding_;
+  bool too_many_gpus_ = false;
   std::deque<TestedDevice> devices_;
   std::vector<std::pair<TestedDevice*, Error>> failures_;
 };

@@ -83,6 +83,7 @@ def on_gpus(source, target, nodes, gpus=4, slow=(), hot=(), speed=1.0, time=None
         tables["terms"].attrs["finished"] = int(cut_at is None)
         tables["terms"].attrs["run"] = str(target)
         put(tables["terms"], "duration_seconds", seconds)
+        put(tables["terms"], "started_seconds", 0.0)  # The file's time then says when it started.
         fill(tables["nodes"], nodes, host=names, rank=range(0, ranks, gpus), absence="",
              **{"class": "booster"})
         fill(tables["floors"], 1, owner="booster", quantity="gpu-fp64-gflops", value=40000)
@@ -99,6 +100,7 @@ def on_gpus(source, target, nodes, gpus=4, slow=(), hot=(), speed=1.0, time=None
                 value = rate * speed * loss * (1 + noise.normal(0, 0.012))
                 rows += [(device, check, quantity, value * wobble) for wobble in (1.004, 1, 0.999)]
         fill(tables["measurements"], len(rows), partner=-1,
+             time=np.arange(1, 4) * (cut_at or seconds) / 3,
              **dict(zip(("device", "check", "quantity", "value"), zip(*rows))))
         checks = ["compute", "memory", "link", "network", "storage"]
         fill(tables["tallies"], 2 * ranks * len(checks), check=checks, repeats=9, bytes=1 << 20,
