@@ -184,7 +184,7 @@ std::pair<double, double> memory_in_use() {
 
 TEST(General, LeaksNothingOverManyShapes) {
   const char* const asked = std::getenv("ROWGEMM_TEST_CALLS");
-  const int calls = asked != nullptr ? std::atoi(asked) : 400;
+  const int calls = asked != nullptr ? std::atoi(asked) : 1200;
   const int communicators = live_communicators;
   {
     Context context(MPI_COMM_WORLD, unverified);
@@ -209,15 +209,23 @@ TEST(General, LeaksNothingOverManyShapes) {
     };
     multiply(100);
     const int kept = live_communicators;
+    // MPI's own pools grow now and then, but a leak would grow in every round.
+    constexpr int rounds = 8;
     const auto [heap, mapped] = memory_in_use();
-    multiply(calls);
+    double least_growth = INFINITY;
+    for (int round = 0; round < rounds; ++round) {
+      const double before = memory_in_use().first;
+      multiply(calls / rounds);
+      least_growth = std::min(least_growth, memory_in_use().first - before);
+    }
     EXPECT_GT(kept, communicators);
     EXPECT_EQ(live_communicators, kept);
     const auto [heap_after, mapped_after] = memory_in_use();
+    RecordProperty("least_growth", static_cast<int>(least_growth));
     RecordProperty("heap_growth", static_cast<int>(heap_after - heap));
     RecordProperty("mapped_growth", static_cast<int>(mapped_after - mapped));
-#ifndef __SANITIZE_ADDRESS__  // it keeps freed memory
-    EXPECT_LT(heap_after - heap, 64 * 1024);
+#ifndef __SANITIZE_ADDRESS__                       // it keeps freed memory
+    EXPECT_LT(least_growth, 16 * calls / rounds);  // malloc hands out no less than 32 bytes
     EXPECT_LT(mapped_after - mapped, 1024 * 1024);
 #endif
   }
