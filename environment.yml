@@ -26,3 +26,5 @@ dependencies:
   - pytest
   - gtest
   - gmock
+  - scalapack
+  - pkg-config

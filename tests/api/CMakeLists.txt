@@ -30,10 +30,12 @@ endif()
 
 add_test(NAME scalapack COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_scalapack.py)
 set(library ROWGEMM_SCALAPACK_LIBRARY=$<TARGET_FILE:rowgemm_scalapack> ROWGEMM_MPIRUN=${MPIEXEC_EXECUTABLE})
-if(ROWGEMM_SCALAPACK)
+if(ROWGEMM_SCALAPACK AND NOT MPI_CXX_LIBRARIES MATCHES mpich) # the one that was found is for Open MPI
+  cmake_path(GET ROWGEMM_SCALAPACK PARENT_PATH folder)
   add_executable(solver solver.cpp)
   target_link_libraries(solver PRIVATE rowgemm::scalapack ${ROWGEMM_SCALAPACK} MPI::MPI_CXX)
-  list(APPEND library ROWGEMM_SOLVER=$<TARGET_FILE:solver>)
+  list(APPEND library ROWGEMM_SOLVER=$<TARGET_FILE:solver>
+    ROWGEMM_TESTERS_FOLDER=${folder}/scalapack/openmpi-tests)
 endif()
 set_tests_properties(scalapack PROPERTIES TIMEOUT 900 ENVIRONMENT "${mpi_environment};${library}")
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 LIBRARY = os.environ["ROWGEMM_SCALAPACK_LIBRARY"]
-TESTERS = next(Path("/usr/lib").glob("*/scalapack/openmpi-tests"), None)
+TESTERS = Path(os.environ.get("ROWGEMM_TESTERS_FOLDER", os.devnull))
 needs_testers = pytest.mark.skipif(
-    TESTERS is None and "ROWGEMM_NEED_SCALAPACK" not in os.environ,
+    not TESTERS.is_dir() and "ROWGEMM_NEED_SCALAPACK" not in os.environ,
     reason="Debian's scalapack-mpi-test is not installed")
 
 

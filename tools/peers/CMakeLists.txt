@@ -16,7 +16,7 @@ if(ROWGEMM_WITH_CUDA AND TARGET CUDA::cublas)
   add_peer(library rowgemm::rowgemm CUDA::cudart_static OpenMP::OpenMP_CXX)
 endif()
 
-find_library(ROWGEMM_SCALAPACK NAMES scalapack-openmpi scalapack)
+find_library(ROWGEMM_SCALAPACK NAMES scalapack-openmpi scalapack NAMES_PER_DIR)
 find_library(ROWGEMM_OPENBLAS NAMES openblas libopenblas.so.0)
 if(ROWGEMM_SCALAPACK AND ROWGEMM_OPENBLAS)
   # OpenBLAS comes first, and is kept, so that ScaLAPACK's calls land in it.

@@ -100,9 +100,9 @@ void compare_products(int context, int block, int n) {
                   c.entries.data(), &one, &one, c.layout.data());
         });
   };
+  product("NN k=64", 64, -1, 1);
   for (const char* ops : {"NN", "TN", "NT", "TT"}) product(ops, n, 1, 0);
   product("NN beta=1", n, 1, 1);
-  product("NN k=64", 64, -1, 1);
 }
 
 void compare_solves(int context, int block, int n) {
