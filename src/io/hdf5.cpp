@@ -58,6 +58,14 @@ hid_t native_type(Precision precision) {
   return stored_as(precision) == Precision::fp64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
 }
 
+Handle pair_type(hid_t part, const char* first, const char* second, std::string_view failure) {
+  const std::size_t bytes = H5Tget_size(part);
+  Handle type(H5Tcreate(H5T_COMPOUND, 2 * bytes), failure);
+  check(H5Tinsert(type, first, 0, part), failure);
+  check(H5Tinsert(type, second, bytes, part), failure);
+  return type;
+}
+
 Handle selection(Handle space, const Box& box, std::string_view failure) {
   const int skipped = 2 - check(H5Sget_simple_extent_ndims(space), failure);
   const auto start = pair(box.rows.begin, box.columns.begin);

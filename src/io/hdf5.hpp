@@ -49,6 +49,9 @@ Handle file_access();
 
 hid_t native_type(Precision precision);
 
+/// A record of two `part`s with these names, as complex numbers are stored.
+Handle pair_type(hid_t part, const char* first, const char* second, std::string_view failure);
+
 /// A row and a column, or a height and a width, as HDF5 takes them.
 inline std::array<hsize_t, 2> pair(Index row, Index column) {
   return {static_cast<hsize_t>(row), static_cast<hsize_t>(column)};

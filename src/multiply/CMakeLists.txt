@@ -1,6 +1,7 @@
 add_library(rowgemm_multiply STATIC
   balance.cpp
   blocks.cpp
+  complex_operands.cpp
   driver.cpp
   general.cpp
   general_check.cpp

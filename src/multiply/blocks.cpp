@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "model/bits/checksum.hpp"
+#include "model/complex.hpp"
 
 namespace rowgemm {
 
@@ -20,7 +21,8 @@ Blocks::Blocks(const comm::Communicator& world, const Plan& plan, const Operands
   const Grid busy = plan.busy_groups();
   world.together([&] {
     a_ = HostMatrix(divide_up(task.m, busy.columns), task.k, plan.precision);
-    b_ = HostMatrix(task.k, divide_up(task.n, busy.rows), plan.precision);
+    b_ = HostMatrix(task.k, round_up(divide_up(task.n, busy.rows), parts_of(plan.complex)),
+                    plan.precision);
     c_ = HostMatrix(task.m, task.n, plan.precision);
   });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/bits/checksum.hpp"
+#include "model/complex.hpp"
 #include "model/text.hpp"
 #include "multiply/balance.hpp"
 #include "multiply/summary.hpp"
@@ -154,7 +155,7 @@ class ProductRunner {
     if (const Index columns = world_.sum(series_.front().verifier.tally().columns_unchecked);
         columns > 0) {
       all.push_back(formatted("the residual leaves out {} of C, where B holds NaN or infinity",
-                              counted(columns, "column")));
+                              counted(columns / parts_of(plan_.complex), "column")));
     }
     return all;
   }
@@ -165,7 +166,7 @@ class ProductRunner {
     const auto [first, latest] = std::ranges::mismatch(trail, attempts.back().trail);
     const Index place = first - trail.begin();
     if (first == trail.end() || place % 2 == 0) return {};
-    const Box c = plan_.task(world_.rank(), plan_.pass(place / 2)).c;
+    const Box c = in_entries(plan_.task(world_.rank(), plan_.pass(place / 2)).c, plan_.complex);
     return {{Verdict::wrong,
              "repeat",
              -1,
@@ -247,7 +248,8 @@ Plan plan_product(const Worker& worker, const ProductOptions& options) {
       options.panel_depth,
       options.one_pass,
       options.resident,
-      options.layout};
+      options.layout,
+      options.complex};
   Plan plan;
   world.together([&] { plan = make_plan(request); });
   return plan;

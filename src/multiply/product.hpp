@@ -14,6 +14,7 @@ inline const std::vector<std::string> verify_modes{"fast", "full", "off"};
 struct ProductOptions {
   Shape shape;
   Precision precision = Precision::fp64;
+  bool complex = false;  ///< `shape` is that of the real product behind a complex one
   std::string verify = "fast";
   std::uint64_t seed = 0;  ///< chooses the samples and the random vector
   Index repeats = 1;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/bits/checksum.hpp"
+#include "model/complex.hpp"
 #include "model/text.hpp"
 #include "multiply/routes.hpp"
 #include "plan/cost.hpp"
@@ -102,8 +103,8 @@ Expected expected_of(const Worker& worker, const Plan& plan, const ProductOption
   for (const Share& share : run.ranks) {
     const auto rank = static_cast<int>(share.rank);
     if (share.block.rows == 0) continue;
-    rates.device_gflops =
-        share.block.shape().flops() / std::max(1e-9, phase_seconds(run, "compute", rank)) / 1e9;
+    rates.device_gflops = in_numbers(share.block.shape(), plan.complex).flops() /
+                          std::max(1e-9, phase_seconds(run, "compute", rank)) / 1e9;
     const Cost cost = cost_of(plan, rank, plan.seat(rank), device_bytes[rank], rates);
     if (cost.seconds > expected.seconds) {
       expected = {cost.seconds, rates.device_gflops, rates.network_gbs, cost.limit};
@@ -124,9 +125,9 @@ Run summarise(const Worker& worker, const Plan& plan, const ProductOptions& opti
   const std::string& backend = worker.placement.self.backend;
   Run run;
   run.m = plan.shape.m;
-  run.n = plan.shape.n;
-  run.k = plan.shape.k;
-  run.precision = name_of(plan.precision);
+  run.n = plan.shape.n / parts_of(plan.complex);
+  run.k = plan.shape.k / parts_of(plan.complex);
+  run.precision = name_of(plan.precision, plan.complex);
   run.emulated = plan.precision == Precision::fp64_emulated;
   if (run.emulated) {
     run.routes = merge_routes(world.gather(routes_of(worker, ours, block.shape())),

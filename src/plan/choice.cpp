@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "model/complex.hpp"
 #include "model/text.hpp"
 #include "plan/cost.hpp"
 #include "plan/cuts.hpp"
@@ -24,6 +25,7 @@ Plan uncut_plan(const PlanRequest& request, Grid grid) {
   Plan plan;
   plan.shape = request.shape;
   plan.precision = request.precision;
+  plan.complex = request.complex;
   plan.ranks = std::ssize(request.ranks);
   plan.grid = grid;
   plan.networked = plan.ranks > request.rates.ranks_per_node;
@@ -70,7 +72,7 @@ class Chooser {
     Candidate best = best_on({ranks});
     // Row blocks stay the choice wherever they are about as fast, if there are enough rows.
     best.seconds = fits(best.plan.busy_groups(), ranks) ? best.seconds * 0.95 - 1e-3 : never;
-    for (const Grid grid : grids_for(ranks, request_.shape)) {
+    for (const Grid grid : grids_for(ranks, in_entries(request_.shape, request_.complex))) {
       // A grid must beat a simpler one by more than rounding.
       const double bound = best.seconds * 0.999;
       if (least_seconds(grid) >= bound) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/complex.hpp"
 #include "model/text.hpp"
 #include "plan/choice.hpp"
 #include "plan/cost.hpp"
@@ -14,19 +15,19 @@ namespace {
 constexpr double weak_fp64_ratio = 4;
 
 Forecast time_on_paper(const PlanRequest& request, const Plan& plan, const Rates& rates) {
-  const auto [m, n, k] = plan.shape;
+  const auto [m, n, k] = in_entries(plan.shape, plan.complex);
   const double element = real(element_bytes(plan.precision));
   Forecast all;
   all.m = m;
   all.n = n;
   all.k = k;
-  all.precision = name_of(plan.precision);
+  all.precision = name_of(plan.precision, plan.complex);
   all.device_gflops = rates.device_gflops;
   all.nodes = divide_up(plan.workers(), rates.ranks_per_node);
   all.passes = plan.passes();
   all.tiles = plan.tiling.tiles();
-  all.panel_depth = std::min(k, plan.tiling.panel_depth);
-  all.disk_bytes = m * n * element_bytes(plan.precision);
+  all.panel_depth = std::min(plan.shape.k, plan.tiling.panel_depth);
+  all.disk_bytes = m * plan.shape.n * element_bytes(plan.precision);
   // A row of C takes two operations for each entry of B that arrives.
   all.rows_to_hide_network = std::llround(rates.device_gflops * element / (2 * rates.network_gbs));
 
@@ -80,8 +81,8 @@ void advise_on_network(Forecast& all, const Rates& rates) {
 }  // namespace
 
 Block block_of(const Plan& plan, int rank) {
-  const auto [rows, columns] = plan.block(rank);
-  const Range depth = plan.depth(rank);
+  const auto [rows, columns] = in_entries(plan.block(rank), plan.complex);
+  const Range depth = in_entries(Box{{}, plan.depth(rank)}, plan.complex).columns;
   if (rows.empty() || columns.empty() || depth.empty()) return {};
   return {rows.begin, rows.size(), columns.begin, columns.size(), depth.begin, depth.size()};
 }

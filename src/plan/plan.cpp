@@ -5,10 +5,19 @@
 #include <numeric>
 #include <utility>
 
+#include "model/complex.hpp"
 #include "plan/schedule.hpp"
 #include "plan/verifier_size.hpp"
 
 namespace rowgemm {
+namespace {
+
+/// Ranks and passes cut k only at multiples of this.
+Index depth_grain(const Plan& plan) {
+  return sum_grain(plan.precision) * parts_of(plan.complex);
+}
+
+}  // namespace
 
 void Plan::deal(Layout layout) {
   layout_ = std::move(layout);
@@ -38,20 +47,20 @@ Range Plan::rows_of(Index row_group) const {
 Grid Plan::busy_groups() const {
   if (!layout_.columns.empty()) return grid;
   return {layout_.rows.empty() ? std::min(grid.rows, shape.m) : std::ssize(groups_with_rows_),
-          std::min(grid.columns, shape.n),
-          std::min(grid.depth, divide_up(shape.k, sum_grain(precision)))};
+          std::min(grid.columns, shape.n / parts_of(complex)),
+          std::min(grid.depth, divide_up(shape.k, depth_grain(*this)))};
 }
 
 Box Plan::block(int rank) const {
   if (seat(rank) >= grid.size()) return {};
   const Cell cell = cell_of(rank);
   if (!layout_.columns.empty()) return {rows_of(cell.row), layout_.columns[cell.column]};
-  return {rows_of(cell.row), part_of({0, shape.n}, grid.columns, cell.column)};
+  return {rows_of(cell.row), part_of({0, shape.n}, grid.columns, cell.column, parts_of(complex))};
 }
 
 Range Plan::depth(int rank) const {
   return seat(rank) < grid.size()
-             ? part_of({0, shape.k}, grid.depth, cell_of(rank).depth, sum_grain(precision))
+             ? part_of({0, shape.k}, grid.depth, cell_of(rank).depth, depth_grain(*this))
              : Range{};
 }
 
@@ -113,17 +122,18 @@ Task Plan::task(int rank, const Pass& pass) const {
   const Cell cell = cell_of(rank);
   const Grid busy = busy_groups();
   const Box whole = block(rank);
+
   Task task;
   task.c = {part_of(whole.rows, row_parts, pass.row_part),
-            part_of(whole.columns, column_parts, pass.column_part)};
+            part_of(whole.columns, column_parts, pass.column_part, parts_of(complex))};
 
   // The chains run through the depth groups, and in the next part of k they run back again. So the
   // group that ends one part starts the next, and keeps its C.
   const Index ahead = pass.depth_part % 2 == 0 ? 1 : -1;
   const Index turn = ahead > 0 ? cell.depth : busy.depth - 1 - cell.depth;
-  const Index grain = std::max(tiling.grain, sum_grain(precision));
+  const Index grain = std::max(tiling.grain, depth_grain(*this));
   task.depth = part_of(part_of({0, shape.k}, depth_parts, pass.depth_part, grain), busy.depth, turn,
-                       sum_grain(precision));
+                       depth_grain(*this));
   if (turn > 0) task.from = rank_in({cell.row, cell.column, cell.depth - ahead});
   if (turn + 1 < busy.depth) task.to = rank_in({cell.row, cell.column, cell.depth + ahead});
   task.finishes = task.depth.end == shape.k;
@@ -135,7 +145,8 @@ Task Plan::task(int rank, const Pass& pass) const {
                                            : std::ranges::lower_bound(groups_with_rows_, cell.row) -
                                                  groups_with_rows_.begin();
   task.b = layout_.b_rows.empty()
-               ? Box{task.depth, part_of(task.c.columns, busy.rows, owner, tiling.grain)}
+               ? Box{task.depth, part_of(task.c.columns, busy.rows, owner,
+                                         std::max(tiling.grain, parts_of(complex)))}
                : Box{layout_.b_rows[rank], task.c.columns};
   return task;
 }
@@ -143,8 +154,9 @@ Task Plan::task(int rank, const Pass& pass) const {
 Shape Plan::largest_task(int rank) const {
   if (!takes_part(rank)) return {};
   const Box whole = block(rank);
-  return {divide_up(whole.rows.size(), row_parts), divide_up(whole.columns.size(), column_parts),
-          part_of({0, shape.k}, depth_parts * busy_groups().depth, 0, sum_grain(precision)).size()};
+  return {divide_up(whole.rows.size(), row_parts),
+          round_up(divide_up(whole.columns.size(), column_parts), parts_of(complex)),
+          part_of({0, shape.k}, depth_parts * busy_groups().depth, 0, depth_grain(*this)).size()};
 }
 
 Shape Plan::largest_tile(int rank) const {
@@ -169,7 +181,9 @@ double Plan::host_bytes(int rank) const {
                             ? 2 * std::min(entries(own.m, own.n),
                                            entries(ring_slots, band_rows(tile, precision) * tile.n))
                             : 0;
-  return (entries(divide_up(own.m, busy.columns) + divide_up(own.n, busy.rows), own.k) +
+  return (entries(divide_up(own.m, busy.columns) +
+                      round_up(divide_up(own.n, busy.rows), parts_of(complex)),
+                  own.k) +
           entries(own.m, own.n) + panels + pieces) *
              static_cast<double>(element_bytes(precision)) +
          verifier_bytes(own, busy.columns, precision);

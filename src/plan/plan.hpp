@@ -71,6 +71,9 @@ struct Plan {
   Index depth_parts = 1;
   Tiling tiling = {};
   KeptRings kept_rings = {};
+  /// Whether `shape` is that of the real product behind a complex one. The two numbers of an entry
+  /// then stay on one rank, and in one pass.
+  bool complex = false;
 
   /// Gives the groups these blocks, in place of equal shares. `b_rows` may be left empty.
   void deal(Layout layout);

@@ -38,6 +38,7 @@ struct PlanRequest {
   bool one_pass = false;              ///< everything must fit in host memory at once
   bool resident = false;              ///< and each rank's whole task on its device
   std::optional<Layout> layout = {};  ///< to keep, in one pass, whatever the weights
+  bool complex = false;               ///< `shape` is that of the real product behind a complex one
 };
 
 }  // namespace rowgemm

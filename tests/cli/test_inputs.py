@@ -12,8 +12,7 @@ from program import MPIRUN, PROGRAM, launch, load, refusal, run, run_json, sampl
 
 CAUSES = {
     "hdfgroup_tall.h5": "dset2.2", "jhdf_lzf_gzip.hdf5:/float/float64lzf": "LZF",
-    "pandas_table.h5": "pandas", "matlab73_complex.mat:/imaginary": "complex",
-    "dwg961b.mtx": "complex", "matlab73_sparse.mat:/sparse_random": "full(",
+    "pandas_table.h5": "pandas", "matlab73_sparse.mat:/sparse_random": "full(",
     "matlab73_array.mat:/string": "text", "netcdf3_classic.nc": "nccopy",
     "netcdf4_cloud_top_height.nc:/HT": "has 57432 missing entries",
     "npy_bigendian_3d.npy": "dimensions", "csv_plain.csv": "loadtxt",

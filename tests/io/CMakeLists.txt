@@ -9,7 +9,7 @@ add_test(NAME input.interface COMMAND input_test)
 add_executable(read_operand read_operand.cpp)
 target_link_libraries(read_operand PRIVATE rowgemm_input nlohmann_json::nlohmann_json)
 
-foreach(topic dialects hdf5 matlab5 matrix_market npy operands samples)
+foreach(topic complex dialects hdf5 matlab5 matrix_market npy operands samples)
   add_test(NAME input.${topic}
     COMMAND ${ROWGEMM_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
             ${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py)

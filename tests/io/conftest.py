@@ -31,6 +31,8 @@ class Reader:
         assert (result.returncode, result.stderr) == (0, "")
         report = json.loads(result.stdout)
         entries = np.fromfile(self.dump, np.float32 if settings.get("fp32") else np.float64)
+        if report["complex"]:
+            entries = entries.view(np.result_type(entries, np.complex64))
         return entries.reshape(report["rows"], report["columns"]), report
 
     def expect(self, operand: object, matrix: Any, **settings: object) -> dict[str, Any]:

@@ -11,6 +11,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/input/input.hpp"
+#include "model/complex.hpp"
 #include "model/error.hpp"
 #include "platform/clock.hpp"
 #include "platform/host_memory.hpp"
@@ -21,10 +22,11 @@ namespace {
 using Settings = std::map<std::string, std::string>;
 
 /// Backwards, to show that no box relies on the one before.
-void read_in_boxes(Source& source, View matrix, Index parts) {
+void read_in_boxes(io::Input& source, View matrix, Index parts) {
   for (Index index = parts * parts - 1; index >= 0; --index) {
-    const Box box{part_of({0, matrix.rows}, parts, index / parts),
-                  part_of({0, matrix.columns}, parts, index % parts)};
+    const Box box{
+        part_of({0, matrix.rows}, parts, index / parts),
+        part_of({0, matrix.columns}, parts, index % parts, parts_of(source.info().complex))};
     source.read(box, matrix.block(box));
   }
 }
@@ -36,7 +38,7 @@ void read_operand(const std::string& operand, const Settings& settings) {
   const double start = now();
   const auto input = io::open_input(operand, options);
   const io::InputInfo& info = input->info();
-  const HostMatrix matrix(info.rows, info.columns,
+  const HostMatrix matrix(info.rows, info.columns * parts_of(info.complex),
                           settings.contains("fp32") ? Precision::fp32 : Precision::fp64);
   const View view = matrix.view();
   // An entry that the reader skips must not pass for a zero.
@@ -56,6 +58,7 @@ void read_operand(const std::string& operand, const Settings& settings) {
       {"element", info.element},
       {"rows", info.rows},
       {"columns", info.columns},
+      {"complex", info.complex},
       {"fits_fp32", info.fits_fp32},
       {"may_hold_missing", info.may_hold_missing},
       {"not_finite", counts.not_finite},

@@ -64,14 +64,6 @@ def test_matlab_sparse_is_refused(reader):
     reader.refusal("a", "sparse", "full(x)")
 
 
-def test_matlab_complex_converts_the_right_way_round(reader):
-    stored = np.zeros((4, 3), [("real", "f8"), ("imag", "f8")])
-    stored["real"] = MATRIX.T
-    write_variable(stored, MATLAB)
-    reader.convert("a", "complex")
-    reader.expect("a.npy", MATRIX)
-
-
 def test_a_pandas_table_converts(reader):
     pandas = pytest.importorskip("pandas")
     pytest.importorskip("tables")

@@ -171,7 +171,6 @@ def test_a_file_without_datasets_is_refused(reader):
 
 
 @pytest.mark.parametrize("dataset, phrase", [
-    ({"data": MATRIX + 1j}, "complex"),
     ({"data": MATRIX[None]}, "three dimensions"),
     ({"data": MATRIX, "compression": "lzf"}, "LZF"),
 ])

@@ -66,7 +66,7 @@ def test_a_workspace_gives_its_only_matrix_or_lists_them(reader, compress):
          cube=np.ones((2, 1, 3)))
     reader.refusal("a.mat", "several matrices", "/x (5×7)", "/s (3×3)")
     for name, phrase in [("y", "no variable /y"), ("title", "text"), ("settings", "structure"),
-                         ("parts", "cell array"), ("z", "complex"), ("s", "full(x)")]:
+                         ("parts", "cell array"), ("s", "full(x)")]:
         reader.refusal(f"a.mat:/{name}", phrase)
     reader.convert("a.mat:/cube", "three dimensions")
     reader.expect("a.mat.npy", np.ones((2, 3)))

@@ -154,9 +154,3 @@ def test_a_short_gzipped_file_is_refused_before_its_huge_matrix_is_allocated(rea
 def test_a_spoilt_banner_is_not_taken_for_a_text_table(reader, text):
     Path("a.mtx").write_bytes(text.encode())
     reader.refusal("a.mtx", "must begin with %%MatrixMarket")
-
-
-def test_complex_is_refused_with_a_working_conversion(reader):
-    write("coordinate complex general", "1 2 1\n1 2 3 4\n")
-    reader.convert("a.mtx", "complex")
-    reader.expect("a.mtx.npy", [[0, 3]])

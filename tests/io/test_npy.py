@@ -77,7 +77,6 @@ def test_an_unknown_version_is_refused(reader):
 
 
 @pytest.mark.parametrize("array, phrase, converted", [
-    (np.array([[1 + 2j, 3j]]), "complex", [[1, 0]]),
     (np.array([["1.5", "2"]]), "text", [[1.5, 2]]),
     (np.array([(1, 2.5), (3, 4)], "i4,f8"), "records", [[1, 2.5], [3, 4]]),
     (np.arange(8).reshape(2, 2, 2), "three dimensions", np.arange(8).reshape(4, 2)),

@@ -12,16 +12,17 @@ FOLDER = os.environ.get("ROWGEMM_SAMPLES", "")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="ROWGEMM_SAMPLES is not set")
 
 # A row's note gives the cause of its refusal. The message must name these where the note does.
-CAUSES = ["several matrices", "LZF", "pandas table", "complex", "MATLAB sparse", "full(x)",
+CAUSES = ["several matrices", "LZF", "pandas table", "MATLAB sparse", "full(x)",
           "text, not numbers", "netCDF-3", "nccopy", "three dimensions", "text table"]
 
 
 def rows(outcome):
     if not FOLDER:
         return []
-    with Path(FOLDER, "expected.tsv").open(encoding="utf-8") as table:
-        return [pytest.param(Path(FOLDER, row["operand"]).absolute(), row, id=row["operand"])
-                for row in csv.DictReader(table, delimiter="\t") if row["outcome"] == outcome]
+    return [pytest.param(Path(FOLDER, row["operand"]).absolute(), row, id=row["operand"])
+            for name in ("expected.tsv", "wanted.tsv") if Path(FOLDER, name).exists()
+            for row in csv.DictReader(Path(FOLDER, name).read_text("utf-8").splitlines(),
+                                      delimiter="\t") if row["outcome"] == outcome]
 
 
 @pytest.mark.parametrize("boxes", [1, 3])
@@ -33,7 +34,7 @@ def test_sample_is_read(reader, operand, row, boxes):
     weighted = np.sum((i + 1) * (2 * j + 1) * matrix, where=np.isfinite(matrix))
     # The table's sum for packed entries may come from arithmetic in float32.
     tolerance = 1e-7 if report["element"].startswith("packed") else 1e-9
-    assert weighted == pytest.approx(float(row["weighted_sum"]), rel=tolerance)
+    assert weighted == pytest.approx(complex(row["weighted_sum"]), rel=tolerance)
     assert report["not_finite"] == np.sum(~np.isfinite(matrix))
     assert report["lost_range"] == report["lost_digits"] == 0
     assert (report["missing"] > 0) == ("--missing" in row["note"])

@@ -1,6 +1,6 @@
-// peer_replay M N K RANKS RANKS_PER_NODE TFLOP/S NETWORK_GB/S [GRID]: plays the multiply's real
-// schedule of messages on a simulated fat tree in SimGrid. Prints "GRID SIMULATED_SECONDS
-// FORECAST_SECONDS".
+// peer_replay M N K RANKS RANKS_PER_NODE TFLOP/S NETWORK_GB/S [GRID [one-switch]]: plays the
+// multiply's real schedule of messages on a simulated fat tree in SimGrid, or on one switch, where
+// no routes collide. Prints "GRID SIMULATED_SECONDS FORECAST_SECONDS".
 //
 // The plan, the panels, the parcels and the slabs are the program's own. The rules of the rings and
 // of the GPU's pipeline are written again here, with sleeps in place of work.
@@ -294,9 +294,10 @@ class Replay {
 
 /// Two levels of switches with as many links up as down, and one port on each node. Its routes are
 /// fixed, and a switch has a power of two of nodes.
-void load_fat_tree(const s4u::Engine& engine, Index nodes, double network_gbs) {
-  const auto leaf = static_cast<Index>(
-      std::bit_ceil(static_cast<std::size_t>(std::ceil(std::sqrt(real(nodes))))));
+void load_fat_tree(const s4u::Engine& engine, Index nodes, double network_gbs, bool one_switch) {
+  const auto leaf = one_switch ? nodes
+                               : static_cast<Index>(std::bit_ceil(
+                                     static_cast<std::size_t>(std::ceil(std::sqrt(real(nodes))))));
   const Index leaves = divide_up(nodes, leaf);
   const auto path = std::filesystem::temp_directory_path() / formatted("fat-tree-{}.xml", getpid());
   std::ofstream(path) << formatted(
@@ -332,7 +333,7 @@ void replay(const std::vector<std::string>& words) {
     s4u::Engine::set_config(setting);
   }
   const Index nodes = divide_up(ranks, request.rates.ranks_per_node);
-  load_fat_tree(engine, nodes, request.rates.network_gbs);
+  load_fat_tree(engine, nodes, request.rates.network_gbs, words.size() > 8);
   std::vector<s4u::Host*> hosts;
   for (Index node = 0; node < nodes; ++node)
     hosts.push_back(engine.host_by_name(formatted("n{}", node)));
@@ -347,10 +348,10 @@ void replay(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc != 8 && argc != 9) {
+    if (argc < 8 || argc > 10) {
       throw rowgemm::Error(
           rowgemm::Verdict::invalid,
-          "usage: peer_replay M N K RANKS RANKS_PER_NODE TFLOP/S NETWORK_GB/S [GRID]");
+          "usage: peer_replay M N K RANKS RANKS_PER_NODE TFLOP/S NETWORK_GB/S [GRID [one-switch]]");
     }
     rowgemm::replay({argv + 1, argv + argc});
     return 0;

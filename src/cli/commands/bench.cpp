@@ -6,7 +6,9 @@
 #include "cli/views/speedups.hpp"
 #include "io/output/result_file.hpp"
 #include "model/bits/generator.hpp"
+#include "model/complex.hpp"
 #include "model/text.hpp"
+#include "multiply/complex_operands.hpp"
 #include "platform/clock.hpp"
 
 namespace rowgemm::cli {
@@ -17,6 +19,10 @@ struct Case {
   std::string backend;  ///< as asked for
   ProductOptions product;
   Plan plan;
+
+  /// The shape and the precision as the user gave them.
+  Shape shape() const { return in_entries(product.shape, product.complex); }
+  std::string precision() const { return name_of(product.precision, product.complex); }
 };
 
 class Bench {
@@ -81,9 +87,10 @@ class Bench {
     std::vector<ProductOptions> products;
     for (const std::string& precision :
          options_.precisions.empty() ? std::vector<std::string>{"fp64"} : options_.precisions) {
-      product.precision = parse_precision(precision);
+      product.precision = precision_of_parts(precision);
+      product.complex = names_complex(precision);
       for (const Shape shape : requested_shapes(options_, job_.world.size())) {
-        product.shape = shape;
+        product.shape = in_numbers(shape, product.complex);
         products.push_back(product);
       }
     }
@@ -103,7 +110,7 @@ class Bench {
   /// --time-limit. A lone back end is never skipped.
   bool is_too_slow(const Case& next) const {
     if (options_.backends.size() == 1 || latest_ == nullptr || &latest_->worker != &next.worker ||
-        latest_->product.precision != next.product.precision) {
+        latest_->precision() != next.precision()) {
       return false;
     }
     // A product of a few milliseconds is mostly overhead, and predicts nothing.
@@ -116,23 +123,30 @@ class Bench {
     job_.results.note(
         formatted("{} was dropped in {} after {}: larger products would take more than {} "
                   "(--time-limit)",
-                  next.backend, name_of(next.product.precision), shape_text(latest_->product.shape),
+                  next.backend, next.precision(), shape_text(latest_->shape()),
                   seconds_text(options_.time_limit_seconds)));
     return true;
   }
 
   Outcome measure(const Case& next) {
-    const auto [m, n, k] = next.product.shape;
-    const Precision precision = next.product.precision;
+    const auto [m, n, k] = next.shape();
+    const bool complex = next.product.complex;
     Generator a(options_.seed, Operand::a);
-    Generator b(options_.seed, Operand::b);
+    Generator entries_of_b(options_.seed, Operand::b);
+    RealOperand b(entries_of_b, {.expand = complex});
     Operands operands{a, b};
+    std::optional<UnexpandingSink> unexpanded;
     if (options_.save_matrices) {
-      operands.a_copy = &output_->add_matrix({"A", m, k, precision, options_.compress});
-      operands.b_copy = &output_->add_matrix({"B", k, n, precision, options_.compress});
-      operands.c = &output_->add_matrix({"C", m, n, precision, options_.compress});
+      const auto add = [&](const char* name, Index rows, Index columns) {
+        return &output_->add_matrix(
+            {name, rows, columns, next.product.precision, options_.compress, complex});
+      };
+      operands.a_copy = add("A", m, k);
+      operands.b_copy = add("B", k, n);
+      operands.c = add("C", m, n);
+      if (complex) operands.b_copy = &unexpanded.emplace(*operands.b_copy);
     }
-    ProgressBar bar(job_.console.speaks(), formatted("{}×{}×{} {}", m, n, k, name_of(precision)));
+    ProgressBar bar(job_.console.speaks(), formatted("{}×{}×{} {}", m, n, k, next.precision()));
     Outcome outcome = run_product(next.worker, next.plan, operands, next.product, std::ref(bar));
     outcome.run.a = outcome.run.b = formatted("generated with seed {}", options_.seed);
     return outcome;

@@ -6,6 +6,7 @@
 #include "cli/views/results_text.hpp"
 #include "io/output/result_file.hpp"
 #include "model/text.hpp"
+#include "multiply/complex_operands.hpp"
 #include "platform/activity.hpp"
 
 namespace rowgemm::cli {
@@ -29,7 +30,8 @@ void multiply(const Job& job) {
     product = product_options(options, world.size());
     const activity::Phase phase("read");
     files.emplace(options);
-    product.shape = files->shape();
+    product.complex = files->complex();
+    product.shape = in_numbers(files->shape(), product.complex);
     product.precision = files->precision();
     in_place = replaces(*options.output, files->a()) || replaces(*options.output, files->b());
   });
@@ -47,9 +49,12 @@ void multiply(const Job& job) {
   const Worker worker(world, place(world, placement, product.shape.flops()), false, product.fault);
   job.take(worker.placement);
   const Plan plan = plan_product(worker, product);
-  Operands operands{files->a(), files->b(),
-                    &output.add_matrix({"C", product.shape.m, product.shape.n, product.precision,
-                                        options.compress})};
+  const bool complex = product.complex;
+  RealOperand a(files->a(), {.widen = complex && !files->a().info().complex});
+  RealOperand b(files->b(), {.widen = complex && !files->b().info().complex, .expand = complex});
+  Operands operands{a, b,
+                    &output.add_matrix({"C", files->shape().m, files->shape().n, product.precision,
+                                        options.compress, complex})};
   // Nothing is printed until the operands have been read, since reading can still refuse them.
   bool announced = false;
   operands.after_read = [&](const Pass& pass) {

@@ -66,13 +66,24 @@ OperandFiles::OperandFiles(const Options& options) : options_(options) {
   }
   const bool fp32_serves = left.fits_fp32 && right.fits_fp32 && left.columns <= longest_fp32_sum;
   precision_ = fp32_serves ? Precision::fp32 : Precision::fp64;
-  if (!options.precisions.empty()) precision_ = parse_precision(options.precisions.front());
+  complex_ = left.complex || right.complex;
+  if (options.precisions.empty()) return;
+  precision_ = precision_of_parts(options.precisions.front());
+  if (complex_ && precision_ != stored_as(precision_)) {
+    throw Error(Verdict::invalid,
+                formatted("{} holds complex numbers, which {} does not multiply: use --precision "
+                          "complex-fp64 or complex-fp32",
+                          (left.complex ? left : right).name, name_of(precision_)),
+                "input");
+  }
+  complex_ |= names_complex(options.precisions.front());
 }
 
 void OperandFiles::require_same_everywhere(const comm::Communicator& world) {
   const std::string complaint =
       "sees other operands than rank 0: put them on a file system that all nodes share";
-  require_same(world, formatted("{} {}", shape_text(shape()), name_of(precision_)), complaint);
+  require_same(world, formatted("{} {}", shape_text(shape()), name_of(precision_, complex_)),
+               complaint);
   for (const auto& input : inputs_) {
     std::string stamp;
     for (const io::FileStamp& file : input->files()) stamp += file.text() + "\n";
@@ -147,7 +158,10 @@ std::vector<std::string> OperandFiles::notes() const {
     const auto note = [&](Index count, const std::string& what) {
       if (count == 0) return;
       notes.push_back(formatted("{} ({}) has {} {}", i == 0 ? "A" : "B", inputs_[i]->info().name,
-                                counted(count, "entry", "entries"), what));
+                                inputs_[i]->info().complex
+                                    ? counted(count, "real or imaginary part")
+                                    : counted(count, "entry", "entries"),
+                                what));
     };
     const std::string_view precision = name_of(stored_as(precision_));
     note(counts_[i].not_finite, "of NaN or infinity, which spread into C as IEEE 754 says");

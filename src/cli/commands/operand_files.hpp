@@ -5,6 +5,7 @@
 
 #include "cli/options/options.hpp"
 #include "io/input/input.hpp"
+#include "model/complex.hpp"
 
 namespace rowgemm::cli {
 
@@ -16,8 +17,10 @@ class OperandFiles {
 
   io::Input& a() const { return *inputs_[0]; }
   io::Input& b() const { return *inputs_[1]; }
+  /// It counts entries, whether they are real or complex.
   Shape shape() const { return {a().info().rows, b().info().columns, a().info().columns}; }
   Precision precision() const { return precision_; }
+  bool complex() const { return complex_; }
 
   /// Collective. Throws unless all ranks have opened the same two matrices.
   void require_same_everywhere(const comm::Communicator& world);
@@ -37,6 +40,7 @@ class OperandFiles {
   std::array<std::unique_ptr<io::Input>, 2> inputs_;
   std::array<io::InputCounts, 2> counts_;
   Precision precision_;
+  bool complex_;
   bool tallied_all_ = false;
 };
 

@@ -63,15 +63,19 @@ PlanRequest requested_product(const Options& options, Index ranks) {
     const std::vector<Shape> shapes = requested_shapes(options, ranks);
     if (shapes.size() > 1) throw Error(Verdict::invalid, "plan takes one size");
     request.shape = shapes.front();
-    if (!options.precisions.empty())
-      request.precision = parse_precision(options.precisions.front());
+    if (!options.precisions.empty()) {
+      request.precision = precision_of_parts(options.precisions.front());
+      request.complex = names_complex(options.precisions.front());
+    }
   } else if (!options.sizes.empty() || options.sides != Shape{} || options.rows_per_rank > 0) {
     throw Error(Verdict::invalid, "plan takes two files or a size, not both");
   } else {
     const OperandFiles files(options);
     request.shape = files.shape();
     request.precision = files.precision();
+    request.complex = files.complex();
   }
+  request.shape = in_numbers(request.shape, request.complex);
   return request;
 }
 

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "cli/options/options.hpp"
+#include "model/complex.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::cli {
@@ -151,8 +152,9 @@ class Declarer {
   }
 
   void cutting(bool several, const std::string& default_precision) {
-    choices("--precision", options_.precisions, precision_names(), several,
-            "Default: " + default_precision);
+    std::vector<std::string> names = precision_names();
+    names.insert(names.end(), {name_of(Precision::fp64, true), name_of(Precision::fp32, true)});
+    choices("--precision", options_.precisions, names, several, "Default: " + default_precision);
     command_.add_flag("--always-emulate", options_.placement.always_emulate,
                       "In fp64-emulated, emulate even where native fp64 would be faster");
     command_

@@ -7,6 +7,7 @@
 #include "cli/views/console.hpp"
 #include "cli/views/speedups.hpp"
 #include "cli/views/table.hpp"
+#include "model/complex.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::cli {
@@ -51,7 +52,8 @@ std::string shares_text(const Run& run) {
       row.push_back(seconds > 0 ? seconds_text(seconds) : "");
     }
     const double compute = phase_seconds(run, "compute", share.rank);
-    row.push_back(compute > 0 ? rate_text(block.shape().flops() / compute / 1e9) : "");
+    const double flops = in_numbers(block.shape(), names_complex(run.precision)).flops();
+    row.push_back(compute > 0 ? rate_text(flops / compute / 1e9) : "");
   }
   const std::string more = more_text(run.ranks.size(), "ranks that took less time");
   return table_text(rows, "  ") + (more.empty() ? "" : "  " + more);

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "cli/views/table.hpp"
+#include "model/complex.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::cli {
@@ -43,8 +44,8 @@ double cpu_seconds(const Run& like, const std::vector<Run>& runs) {
     if (shape_of(run) == shape_of(like)) measured = std::min(measured, run.seconds);
     best_gflops = std::max(best_gflops, run.gflops);
   }
-  return std::isfinite(measured) || best_gflops == 0 ? measured
-                                                     : shape_of(like).flops() / best_gflops / 1e9;
+  const double flops = in_numbers(shape_of(like), names_complex(like.precision)).flops();
+  return std::isfinite(measured) || best_gflops == 0 ? measured : flops / best_gflops / 1e9;
 }
 
 /// The distinct values of `key`, in the order of the runs.

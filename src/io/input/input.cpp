@@ -6,6 +6,7 @@
 #include "io/input/refusal.hpp"
 #include "model/bits/checksum.hpp"
 #include "model/bits/narrowing.hpp"
+#include "model/complex.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "platform/host_memory.hpp"
@@ -41,9 +42,9 @@ InputCounts narrowing_counts(ConstView entries) {
 
 void Input::read(const Box& box, View out) {
   if (box.empty()) return;
-  if (overlap(box.rows, {0, info_.rows}) != box.rows ||
-      overlap(box.columns, {0, info_.columns}) != box.columns || out.rows != box.rows.size() ||
-      out.columns != box.columns.size()) {
+  const Box entries = in_entries(box, info_.complex);
+  if (in_numbers(overlap(entries, {{0, info_.rows}, {0, info_.columns}}), info_.complex) != box ||
+      out.rows != box.rows.size() || out.columns != box.columns.size()) {
     throw Error(Verdict::error,
                 formatted("internal error: a box does not fit {} or its buffer", info_.name));
   }
@@ -69,7 +70,7 @@ void Input::require_unchanged() const {
 std::uint64_t checksum_of(Input& input, Precision precision) {
   constexpr Index piece_entries = 4 * mib;
   const Index rows = input.info().rows;
-  const Index columns = input.info().columns;
+  const Index columns = input.info().columns * parts_of(input.info().complex);
   const Index width = std::min(columns, piece_entries);
   const Index height = std::min(rows, piece_entries / width);
   const HostMatrix scratch(height, width, precision);

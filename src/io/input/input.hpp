@@ -26,12 +26,13 @@ struct InputInfo {
   std::string element;  ///< "float32", "int16", ...
   Index rows = 0;       ///< as the file's author sees it, after any transposition
   Index columns = 0;
+  bool complex = false;
   bool fits_fp32 = false;         ///< fp32 holds every value of the element type
   bool may_hold_missing = false;  ///< the file has a way to mark entries as missing
   bool from_r = false;  ///< R wrote it, and so it is probably the transpose of what its author sees
 };
 
-/// Entries of note among those read.
+/// Entries of note among those read. The two parts of a complex entry count separately.
 struct InputCounts {
   Index not_finite = 0;   ///< NaN or infinite in the file
   Index lost_range = 0;   ///< finite and not zero in the file, but infinite or zero once converted
@@ -54,7 +55,7 @@ struct InputCounts {
   }
 };
 
-/// A matrix in a file.
+/// A matrix in a file. A complex one is read as twice as many columns, in whole entries.
 class Input : public Source {
  public:
   const InputInfo& info() const { return info_; }
@@ -99,7 +100,7 @@ struct OperandPath {
 OperandPath split_operand(const std::string& operand);
 
 /// Opens an operand, `FILE` or `FILE:/dataset`, and reads its header. Anything that cannot be read
-/// as a real matrix of at least one entry throws an `invalid` Error that names the file.
+/// as a matrix of at least one entry throws an `invalid` Error that names the file.
 std::unique_ptr<Input> open_input(const std::string& operand, const InputOptions& options);
 
 }  // namespace rowgemm::io

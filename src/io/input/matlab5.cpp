@@ -110,7 +110,7 @@ class MatFile {
   }
 
   /// Each of MATLAB's columns is a row of `box`. Returns what went wrong, or nothing.
-  std::string read(matvar_t& variable, const Box& box, std::byte* to) const {
+  std::string read(matvar_t& variable, const Box& box, void* to) const {
     const auto pair = [](Index row, Index column) {
       return std::array{static_cast<int>(column), static_cast<int>(row)};
     };
@@ -134,7 +134,10 @@ class MatFile {
 class VariableStorage final : public Storage {
  public:
   VariableStorage(MatFile file, MatFile::Variable variable, const DenseArray& array)
-      : file_(std::move(file)), variable_(std::move(variable)), name_(array.name) {
+      : file_(std::move(file)),
+        variable_(std::move(variable)),
+        name_(array.name),
+        element_(array.encoding.element) {
     const TileShape shape = array.stored_shape();
     const bool compressed = variable_->compression != MAT_COMPRESSION_NONE;
     const Index entries =
@@ -147,15 +150,34 @@ class VariableStorage final : public Storage {
 
   /// Chunked storage is always read into rows that follow each other without a gap.
   void read(const Box& box, std::byte* to, Index /*stride*/) const override {
+    if (!element_.complex) return read_into(box, to);
+    // MATLAB stores all real parts, and then all imaginary ones.
+    const Index entries = box.rows.size() * box.columns.size();
+    const Index bytes = element_.bytes;
+    std::vector<std::byte> parts(2 * entries * bytes);
+    mat_complex_split_t split{parts.data(), &parts[entries * bytes]};
+    read_into(box, &split);
+    for (Index i = 0; i < 2 * entries; ++i)
+      std::memcpy(to + i * bytes, &parts[(i % 2 * entries + i / 2) * bytes], bytes);
+  }
+
+  Index scratch_bytes() const override {
+    return element_.complex
+               ? std::max(16 * mib, piece_.rows * piece_.columns * element_.entry_bytes())
+               : 0;
+  }
+
+ private:
+  void read_into(const Box& box, void* to) const {
     throw_if_stopped();
     const std::string failure = file_.read(*variable_, box, to);
     if (!failure.empty()) refuse(name_, "is damaged: " + failure);
   }
 
- private:
   MatFile file_;
   MatFile::Variable variable_;
   std::string name_;
+  Element element_;
   TileShape piece_;
 };
 
@@ -167,7 +189,7 @@ Extents extents_of(const matvar_t& variable) {
   return {variable.dims, variable.dims + (variable.dims == nullptr ? 0 : variable.rank)};
 }
 
-/// Refuses a variable that is not a full array of real numbers.
+/// Refuses a variable that is not a full array of numbers. It gives the type of one number.
 Element variable_element(const matvar_t& variable, const std::string& path,
                          const std::string& name) {
   if (variable.class_type == MAT_C_SPARSE)
@@ -179,7 +201,7 @@ Element variable_element(const matvar_t& variable, const std::string& path,
            "is a MATLAB cell array, structure or object, not a numeric matrix: save the matrix in "
            "it as a variable of its own");
   }
-  if (variable.isComplex != 0) refuse(name, complex_cause);
+
   if (variable.class_type == MAT_C_DOUBLE) return {NumberKind::real, 8};
   if (variable.class_type == MAT_C_SINGLE) return {NumberKind::real, 4};
   if (variable.isLogical != 0 && variable.class_type == MAT_C_UINT8)
@@ -250,11 +272,9 @@ std::unique_ptr<Input> open_matlab5(const File& file, [[maybe_unused]] const std
     MatFile opened(*matio, file.path());
     auto [variable, place] = find_variable(file, opened, path);
     const std::string name = file.path() + ":/" + variable->name;
-    const DenseArray array{name,
-                           "MATLAB v5",
-                           {variable_element(*variable, file.path(), name), {}},
-                           extents_of(*variable),
-                           true};
+    Element element = variable_element(*variable, file.path(), name);
+    element.complex = variable->isComplex != 0;
+    const DenseArray array{name, "MATLAB v5", {element, {}}, extents_of(*variable), true};
     require_matrix(name, array.extents,
                    numpy_command("scipy.io", "scipy.io.loadmat(f)[d]" + as_matrix(array.extents),
                                  file.path(), variable->name));

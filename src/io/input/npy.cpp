@@ -123,15 +123,19 @@ Element element_of(const std::string& path, std::string_view descr) {
   if (letter == 'f' && bytes == sizeof(long double)) {
     return {NumberKind::long_double, bytes, swapped};
   }
-  if (letter == 'c') refuse(path, complex_cause, numpy_command("", "numpy.load(f).real", path));
+  if (letter == 'c' && (bytes == 8 || bytes == 16))
+    return {NumberKind::real, bytes / 2, swapped, true};
+  if (letter == 'c' && bytes == 2 * sizeof(long double)) {
+    return {NumberKind::long_double, bytes / 2, swapped, true};
+  }
   if (letter == 'O') {
     refuse(path, "holds pickled Python objects, not numbers: save the array with astype(float)");
   }
   const bool text = letter == 'U' || letter == 'S';
-  refuse(path,
-         formatted("holds {} (dtype {}), not real numbers", text ? "text" : "other data",
-                   excerpt(descr)),
-         text ? numpy_command("", "numpy.load(f).astype(float)", path) : "");
+  refuse(
+      path,
+      formatted("holds {} (dtype {}), not numbers", text ? "text" : "other data", excerpt(descr)),
+      text ? numpy_command("", "numpy.load(f).astype(float)", path) : "");
 }
 
 /// Where the header's text lies. It follows the signature, the version and its own length.
@@ -170,7 +174,7 @@ std::unique_ptr<Input> open_npy(File file, const InputOptions& options) {
                  numpy_command("", "numpy.load(f)" + as_matrix(array.extents), path));
 
   const TileShape shape = array.stored_shape();
-  const Index end = range.end + shape.rows * shape.columns * element.bytes;
+  const Index end = range.end + shape.rows * shape.columns * element.entry_bytes();
   if (end < file.size()) {
     // Unless another array follows, the header's shape may not be the matrix's.
     const bool another = file.text(end, std::ssize(npy_signature)) == npy_signature;
@@ -180,8 +184,8 @@ std::unique_ptr<Input> open_npy(File file, const InputOptions& options) {
                      extents_text(array.extents), end, file.size()),
            another ? numpy_command("", "numpy.load(f)", path) : "");
   }
-  return dense_input(array, contiguous_storage(std::move(file), range.end, shape, element.bytes),
-                     options);
+  return dense_input(
+      array, contiguous_storage(std::move(file), range.end, shape, element.entry_bytes()), options);
 }
 
 }  // namespace rowgemm::io

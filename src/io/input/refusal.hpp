@@ -15,9 +15,6 @@ constexpr Index largest_entries = Index{1} << 48;
 /// The lengths of an array's dimensions, as a header gives them.
 using Extents = std::vector<std::uint64_t>;
 
-constexpr std::string_view complex_cause =
-    "holds complex numbers, but only a real matrix can be multiplied, such as their real part";
-
 constexpr std::string_view matlab_sparse_cause =
     "is a MATLAB sparse matrix, but only full ones are read";
 

@@ -44,10 +44,11 @@ MatrixPlace create_dataset(Handle opened, const NamedFile& file, const MatrixSpe
   const auto columns = static_cast<hsize_t>(for_matlab ? matrix.rows : matrix.columns);
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE), failure);
   if (matrix.compress) {
-    // A chunk has 32768 entries. It has few rows, so that few chunks are shared by two ranks,
+    // A chunk has 32768 numbers. It has few rows, so that few chunks are shared by two ranks,
     // unless the matrix is too narrow for that.
-    const hsize_t width = std::min<hsize_t>(columns, 32768 / std::min<hsize_t>(rows, 64));
-    const std::array<hsize_t, 2> chunk{std::min(rows, 32768 / width), width};
+    const hsize_t entries = 32768 / parts_of(matrix.complex);
+    const hsize_t width = std::min<hsize_t>(columns, entries / std::min<hsize_t>(rows, 64));
+    const std::array<hsize_t, 2> chunk{std::min(rows, entries / width), width};
     check(H5Pset_chunk(creation, 2, chunk.data()), failure);
     check(H5Pset_shuffle(creation), failure);
     check(H5Pset_deflate(creation, deflate_level), failure);
@@ -56,9 +57,13 @@ MatrixPlace create_dataset(Handle opened, const NamedFile& file, const MatrixSpe
     check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER), failure);
   }
   const Handle space(H5Screate_simple(2, std::array{rows, columns}.data(), nullptr), failure);
-  Handle dataset(H5Dcreate2(opened, matrix.name.c_str(), hdf5::native_type(matrix.precision), space,
-                            H5P_DEFAULT, creation, H5P_DEFAULT),
-                 failure);
+  const hid_t number = hdf5::native_type(matrix.precision);
+  const Handle type = !matrix.complex ? Handle(H5Tcopy(number), failure)
+                      : for_matlab    ? hdf5::pair_type(number, "real", "imag", failure)
+                                      : hdf5::pair_type(number, "r", "i", failure);
+  Handle dataset(
+      H5Dcreate2(opened, matrix.name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT),
+      failure);
   if (for_matlab) {
     label(dataset, "MATLAB_class",
           stored_as(matrix.precision) == Precision::fp64 ? "double" : "single", true, failure);
@@ -73,8 +78,9 @@ MatrixPlace create_dataset(Handle opened, const NamedFile& file, const MatrixSpe
           file.name,
           matrix.compress ? matrix.name : "",
           static_cast<Index>(offset),
-          static_cast<Index>(columns),
-          for_matlab};
+          static_cast<Index>(columns) * parts_of(matrix.complex),
+          for_matlab,
+          matrix.complex};
 }
 
 Handle aligned_access(const std::string& failure) {
@@ -97,14 +103,16 @@ MatrixPlace create_npy(const NamedFile& file, const MatrixSpec& matrix) {
   // Magic, version 1.0, the length of the rest in two bytes, and a dictionary padded with spaces.
   constexpr Index header_bytes = 128;
   constexpr Index rest_bytes = header_bytes - 10;
-  const std::string dictionary =
-      formatted("{{'descr': '<f{}', 'fortran_order': False, 'shape': ({}, {}), }}",
-                element_bytes(matrix.precision), matrix.rows, matrix.columns);
+  const std::string dictionary = formatted(
+      "{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",
+      matrix.complex ? 'c' : 'f', parts_of(matrix.complex) * element_bytes(matrix.precision),
+      matrix.rows, matrix.columns);
   write_header(file,
                formatted("\x93NUMPY{:c}{:c}{:c}{:c}{:<{}}\n", 1, 0, rest_bytes, 0, dictionary,
                          rest_bytes - 1),
                header_bytes + matrix.bytes());
-  return {file.path, file.name, "", header_bytes, matrix.columns, false};
+  return {file.path, file.name,     "", header_bytes, matrix.columns * parts_of(matrix.complex),
+          false,     matrix.complex};
 }
 
 MatrixPlace create_mat(const NamedFile& file, const MatrixSpec& matrix) {

@@ -4,6 +4,7 @@
 
 #include "io/output/stored_results.hpp"
 #include "io/output/tile_writer.hpp"
+#include "model/complex.hpp"
 
 namespace rowgemm::io {
 
@@ -13,8 +14,9 @@ struct MatrixSpec {
   Index columns = 0;
   Precision precision = Precision::fp64;
   bool compress = false;
+  bool complex = false;  ///< its sink then takes two columns of numbers for each of `columns`
 
-  Index bytes() const { return rows * columns * element_bytes(precision); }
+  Index bytes() const { return rows * columns * parts_of(complex) * element_bytes(precision); }
 };
 
 /// Adds a dataset to a result file.

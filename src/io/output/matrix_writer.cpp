@@ -5,6 +5,7 @@
 
 #include "io/input/dense/tiling.hpp"
 #include "io/output/staged_file.hpp"
+#include "model/complex.hpp"
 #include "model/text.hpp"
 #include "platform/descriptor.hpp"
 #include "platform/host_memory.hpp"
@@ -12,7 +13,7 @@
 namespace rowgemm::io {
 namespace {
 
-/// A tile is transposed in pieces of at most this many rows and columns.
+/// A tile is transposed in pieces of at most this many rows and columns of numbers.
 constexpr TileShape piece_shape{4096, 512};
 
 }  // namespace
@@ -44,9 +45,10 @@ void MatrixWriter::write_own(const Box& box, ConstView tile) const {
   const Tiling pieces(box, piece_shape, piece_shape);
   for (Index index = 0; index < pieces.size(); ++index) {
     const Box piece = pieces[index];
-    const View turned = scratch.reshaped(piece.columns.size(), piece.rows.size());
-    transpose(tile.block(within(box, piece)), turned);
-    put(place_, mirrored(piece), turned);
+    const Box stored = in_numbers(mirrored(in_entries(piece, place_.complex)), place_.complex);
+    const View turned = scratch.reshaped(stored.rows.size(), stored.columns.size());
+    transpose(tile.block(within(box, piece)), turned, place_.complex);
+    put(place_, stored, turned);
   }
 }
 

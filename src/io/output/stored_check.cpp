@@ -1,5 +1,6 @@
 #include "io/output/stored_check.hpp"
 
+#include "io/input/dense/element.hpp"
 #include "io/input/input.hpp"
 #include "io/output/result_file.hpp"
 #include "model/bits/checksum.hpp"
@@ -17,8 +18,9 @@ std::string complaint_about(const std::string& operand, const Run& run) {
       return formatted("it is {}×{}, and the run's was {}×{}", info.rows, info.columns, run.m,
                        run.n);
     }
-    const Precision stored = stored_as(parse_precision(run.precision));
-    if (info.element != (stored == Precision::fp64 ? "float64" : "float32")) {
+    const Precision stored = stored_as(precision_of_parts(run.precision));
+    const Element element{.bytes = element_bytes(stored), .complex = names_complex(run.precision)};
+    if (info.element != element.name()) {
       return formatted("it holds {}, and the run was in {}", info.element, run.precision);
     }
     const std::string found = checksum_text(checksum_of(*input, stored));

@@ -11,11 +11,12 @@ namespace rowgemm::io {
 /// Where a row-major matrix lies in a file that is ready for it.
 struct MatrixPlace {
   std::string path;
-  std::string name;     ///< what messages call the file
-  std::string dataset;  ///< if not empty, the matrix is this chunked and compressed dataset
-  Index offset = 0;     ///< else its entries start at this byte
-  Index columns = 0;
+  std::string name;         ///< what messages call the file
+  std::string dataset;      ///< if not empty, the matrix is this chunked and compressed dataset
+  Index offset = 0;         ///< else its entries start at this byte
+  Index columns = 0;        ///< of numbers, as in the boxes below
   bool transposed = false;  ///< the file holds the transpose, and `columns` counts that one's
+  bool complex = false;
 
   static void fields(auto& self, auto&& visit) {
     visit("path", self.path);
@@ -24,6 +25,7 @@ struct MatrixPlace {
     visit("offset", self.offset, "B");
     visit("columns", self.columns, "1");
     visit("transposed", self.transposed);
+    visit("complex", self.complex);
   }
 };
 

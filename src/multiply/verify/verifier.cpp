@@ -9,6 +9,7 @@
 #include "model/bits/float_environment.hpp"
 #include "model/bits/hash.hpp"
 #include "model/bits/vectorised.hpp"
+#include "model/complex.hpp"
 #include "model/text.hpp"
 #include "plan/verifier_size.hpp"
 
@@ -385,7 +386,11 @@ void Verifier::check_samples(ConstView c) {
                                    : canonical_bits(found) == canonical_bits(sum);
       if (right || tally_.wrong_samples++ > 0) continue;
       tally_.first_wrong_sample = formatted(
-          "C[{}, {}] is {} but {} gives {}{}", i, j, with_bits(found),
+          "{}C[{}, {}] is {} but {} gives {}{}",
+          !plan_.complex ? ""
+          : j % 2 == 0   ? "the real part of "
+                         : "the imaginary part of ",
+          i, j / parts_of(plan_.complex), with_bits(found),
           tensor_core_                           ? "the tensor cores' model"
           : may_truncate(precision_, summation_) ? "the host"
                                                  : "the FMA chain",

@@ -18,7 +18,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${src}/io/input/*.cpp ${src}/io/input/dense/
 list(FILTER sources EXCLUDE REGEX "/(open|unsupported|text_table|matlab5)\\.cpp$")
 add_library(readers STATIC harness.cpp ${sources}
   ${src}/model/bits/checksum.cpp ${src}/model/bits/narrowing.cpp ${src}/model/text.cpp
-  ${src}/model/view.cpp
+  ${src}/model/rearrange.cpp ${src}/model/view.cpp
   ${src}/platform/host_memory.cpp ${src}/platform/stop.cpp)
 target_include_directories(readers PUBLIC ${src})
 target_link_libraries(readers PUBLIC fmt::fmt-header-only ZLIB::ZLIB)

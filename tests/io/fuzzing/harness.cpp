@@ -8,6 +8,7 @@
 
 #include "io/input/dense/tiling.hpp"
 #include "model/bits/checksum.hpp"
+#include "model/complex.hpp"
 #include "model/error.hpp"
 
 namespace rowgemm::io {
@@ -28,12 +29,13 @@ File file_holding(std::span<const std::uint8_t> bytes) {
 
 /// On the heap, where AddressSanitizer guards both ends.
 template <class T>
-std::vector<T> entries_of(Input& input, const Box& box, Index parts) {
+std::vector<T> entries_of(Input& input, const Box& wanted, Index parts) {
+  const Box box = in_numbers(wanted, input.info().complex);
   std::vector<T> entries(box.rows.size() * box.columns.size());
   const View view{reinterpret_cast<std::byte*>(entries.data()), box.rows.size(), box.columns.size(),
                   box.columns.size(), sizeof(T) == 8 ? Precision::fp64 : Precision::fp32};
   for (Index index = 0; index < parts; ++index) {
-    const Box part{box.rows, part_of(box.columns, parts, index)};
+    const Box part{box.rows, part_of(box.columns, parts, index, parts_of(input.info().complex))};
     input.read(part, view.block(within(box, part)));
   }
   return entries;
@@ -56,10 +58,11 @@ void compare_with_transpose(Opener open, std::span<const std::uint8_t> bytes) {
   }
   const auto input = open(file_holding(bytes), {.transpose = true, .missing = {}});
   const std::vector<T> transposed = entries_of<T>(*input, mirrored(corner), 2);
+  const Index parts = parts_of(input->info().complex);
   for (Index i = 0; i < corner.rows.size(); ++i) {
-    for (Index j = 0; j < corner.columns.size(); ++j) {
-      require(canonical_bits(plain[i * corner.columns.size() + j]) ==
-              canonical_bits(transposed[j * corner.rows.size() + i]));
+    for (Index j = 0; j < parts * corner.columns.size(); ++j) {
+      require(canonical_bits(plain[parts * i * corner.columns.size() + j]) ==
+              canonical_bits(transposed[(j / parts * corner.rows.size() + i) * parts + j % parts]));
     }
   }
 }

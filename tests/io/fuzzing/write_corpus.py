@@ -31,6 +31,7 @@ def matrix_market_files() -> Iterator[bytes]:
         scipy.io.mmwrite(file, scipy.sparse.coo_matrix(entries) if sparse else entries, precision=3)
         yield file.getvalue()
         yield gzip.compress(file.getvalue(), compresslevel=0 if sparse else 9, mtime=0)
+    yield b"%%MatrixMarket matrix array complex hermitian\n2 2\n1 0\n2 -3e1\n4 0\n"
     yield b"%%MatrixMarket matrix coordinate pattern symmetric\r\n\r\n3 3 2\r\n2\t1\r\n2 1\r\n"
     yield (b"%%matrixmarket MATRIX Coordinate Real General\n2 2 6\n"
            b"1 1 +1D-3\n1 1 1.5+300\n2 1 1e999\n2 2 nan\n1 2 -inf % note\n+2 2 1e-60")

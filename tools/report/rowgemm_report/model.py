@@ -65,6 +65,11 @@ class Rank:
     cpu_model: str
 
 
+def flops_per_step(precision: str) -> float:
+    """A complex multiply-add is four real ones."""
+    return 8.0 if precision.startswith("complex-") else 2.0
+
+
 @dataclass(frozen=True)
 class Share:
     rank: int
@@ -117,12 +122,12 @@ class Run:
 
     @property
     def flops(self) -> float:
-        return 2.0 * self.m * self.n * self.k
+        return flops_per_step(self.precision) * self.m * self.n * self.k
 
     @property
     def size(self) -> int:
         """The side of the square product with as many operations."""
-        return int(round((self.flops / 2) ** (1 / 3)))
+        return int(round((self.m * self.n * self.k) ** (1 / 3)))
 
     @property
     def extent(self) -> tuple[int, float, float]:

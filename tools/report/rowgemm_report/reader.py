@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from .model import (Array, BreakEven, Columns, Device, Evidence, Finding, Peer, Quantity, Rank,
-                    Rate, Requirement, Result, Run, Share, Standing, Terms)
+                    Rate, Requirement, Result, Run, Share, Standing, Terms, flops_per_step)
 from .text import printable
 from .verdicts import ABSURDITIES, CODES, Refusal
 
@@ -144,7 +144,8 @@ def _run(group: Any, file: str, index: int, ranks: list[Rank]) -> Run:
     # The first release stored no grid, since it knew only row blocks.
     block = group["ranks"].get("block") or {"rows": group["ranks/rows"], "columns": group["n"],
                                             "depth": group["k"]}
-    flops = 2.0 * block["rows"][()] * block["columns"][()] * block["depth"][()]
+    step = flops_per_step(_text(group.attrs["precision"]))
+    flops = step * block["rows"][()] * block["columns"][()] * block["depth"][()]
     shares = _rows(Share, group["ranks"], flops=flops.tolist())
     _require(all(0 <= share.rank < len(ranks) for share in shares),
              "it names a rank that it does not list")

@@ -63,7 +63,7 @@ class DenseInput final : public Input {
   Index scratch_bytes() const override {
     const std::optional<TileShape> chunk = storage_->chunk();
     if (!chunk) return 0;
-    const Index chunk_bytes = chunk->rows * chunk->columns * encoding_.element.bytes;
+    const Index chunk_bytes = chunk->rows * chunk->columns * encoding_.element.entry_bytes();
     return std::max(batch_bytes, chunk_bytes) + storage_->scratch_bytes();
   }
 
@@ -74,28 +74,34 @@ class DenseInput final : public Input {
   /// Whether the stored bytes can go straight to `out`.
   bool is_direct(View out) const { return !transposed_ && encoding_.is(out.precision); }
 
-  InputCounts read_entries(const Box& box, View out) override {
+  /// Boxes count entries here, while views count numbers.
+  View block_of(View out, const Box& entries) const {
+    return out.block(in_numbers(entries, info().complex));
+  }
+
+  InputCounts read_entries(const Box& numbers, View out) override {
+    const Box box = in_entries(numbers, info().complex);
     const std::optional<TileShape> chunk = storage_->chunk();
     if (!chunk) {
       return in_pieces(out, [&](const Box& piece, Scratch& fetched, Scratch& decoded) {
         const Box stored =
             turned({piece.rows.shifted(box.rows.begin), piece.columns.shifted(box.columns.begin)});
-        return read_piece(stored, out.block(piece), fetched, decoded);
+        return read_piece(stored, block_of(out, piece), fetched, decoded);
       });
     }
     InputCounts counts;
     Scratch fetched;
-    const Index entry_bytes = encoding_.element.bytes;
+    const Index entry_bytes = encoding_.element.entry_bytes();
     const Tiling batches = batches_of(turned(box), *chunk, entry_bytes);
     for (Index index = 0; index < batches.size(); ++index) {
       const Box batch = batches[index];
       const StoredRows rows = fetched.rows(batch, entry_bytes);
       storage_->read(batch, rows.data, rows.stride);
-      const View part = out.block(within(box, turned(batch)));
+      const View part = block_of(out, within(box, turned(batch)));
       counts += in_pieces(part, [&](const Box& piece, Scratch&, Scratch& decoded) {
         const Box stored = turned(piece);
         const Index offset = stored.rows.begin * rows.stride + stored.columns.begin * entry_bytes;
-        return place({rows.data + offset, rows.stride}, part.block(piece), decoded);
+        return place({rows.data + offset, rows.stride}, block_of(part, piece), decoded);
       });
     }
     return counts;
@@ -105,11 +111,13 @@ class DenseInput final : public Input {
   /// of them wait for the same new page.
   template <class Work>
   InputCounts in_pieces(View out, const Work& work) const {
-    const Index entries = (is_direct(out) ? direct_piece_bytes : piece_bytes) /
+    const Index parts = parts_of(info().complex);
+    const Index width = out.columns / parts;
+    const Index entries = (is_direct(out) ? direct_piece_bytes : piece_bytes) / parts /
                           std::max(encoding_.element.bytes, element_bytes(out.precision));
-    const Index columns = std::min(
-        out.columns, transposed_ ? std::max(transposed_rows, entries / out.rows) : entries);
-    const Tiling pieces({{0, out.rows}, {0, out.columns}}, {entries / columns, columns});
+    const Index columns =
+        std::min(width, transposed_ ? std::max(transposed_rows, entries / out.rows) : entries);
+    const Tiling pieces({{0, out.rows}, {0, width}}, {entries / columns, columns});
     InputCounts total;
     FirstFailure failure;
 #pragma omp parallel if (pieces.size() > 1)
@@ -133,7 +141,7 @@ class DenseInput final : public Input {
       storage_->read(stored, out.data, out.stride_bytes());
       return inspect(out);
     }
-    const StoredRows rows = fetched.rows(stored, encoding_.element.bytes);
+    const StoredRows rows = fetched.rows(stored, encoding_.element.entry_bytes());
     storage_->read(stored, rows.data, rows.stride);
     return place(rows, out, decoded);
   }
@@ -142,11 +150,14 @@ class DenseInput final : public Input {
     if (!transposed_) return decode(encoding_, rows.data, rows.stride, out);
     const Index bytes = element_bytes(out.precision);
     const bool ready = encoding_.is(out.precision);
-    const StoredRows plain = ready ? rows : decoded.rows({{0, out.columns}, {0, out.rows}}, bytes);
-    const View entries{plain.data, out.columns, out.rows, plain.stride / bytes, out.precision};
+    const Index parts = parts_of(info().complex);
+    const Box stored{{0, out.columns / parts}, {0, out.rows * parts}};
+    const StoredRows plain = ready ? rows : decoded.rows(stored, bytes);
+    const View entries{plain.data, stored.rows.end, stored.columns.end, plain.stride / bytes,
+                       out.precision};
     const InputCounts counts =
         ready ? inspect(entries) : decode(encoding_, rows.data, rows.stride, entries);
-    transpose(entries, out);
+    transpose(entries, out, info().complex);
     return counts;
   }
 
@@ -170,6 +181,7 @@ std::unique_ptr<Input> dense_input(const DenseArray& array, std::unique_ptr<Stor
       .element = (scales ? "packed " : "") + array.encoding.element.name(),
       .rows = transposed ? stored.columns : stored.rows,
       .columns = transposed ? stored.rows : stored.columns,
+      .complex = array.encoding.element.complex,
       .fits_fp32 = array.encoding.element.fits_fp32() && !scales,
       .may_hold_missing = packing.has_value(),
       .from_r = array.from_r && array.extents.size() == 2,

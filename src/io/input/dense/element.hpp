@@ -4,7 +4,7 @@
 #include <string>
 #include <type_traits>
 
-#include "model/precision.hpp"
+#include "model/complex.hpp"
 
 namespace rowgemm::io {
 
@@ -25,16 +25,23 @@ enum class NumberKind { boolean, signed_integer, unsigned_integer, real, long_do
 /// How a file stores one entry.
 struct Element {
   NumberKind kind = NumberKind::real;
-  Index bytes = 8;
+  Index bytes = 8;       ///< of a number
   bool swapped = false;  ///< its byte order is not this machine's
 
+  bool complex = false;  ///< it is two numbers, the real part first
+
+  Index entry_bytes() const { return bytes * parts_of(complex); }
   bool is(Precision precision) const {
     return kind == NumberKind::real && bytes == element_bytes(precision);
   }
   bool fits_fp32() const { return bytes <= (kind == NumberKind::real ? 4 : 2); }
 
-  /// "float32", "int16", "bool", ...
+  /// "float32", "int16", "bool", "complex128", ...
   std::string name() const {
+    if (complex) {
+      return kind == NumberKind::real ? "complex" + std::to_string(16 * bytes)
+                                      : "complex " + Element{kind, bytes}.name();
+    }
     if (kind == NumberKind::boolean) return "bool";
     if (kind == NumberKind::long_double) return "longdouble";
     const char* const stem = kind == NumberKind::real             ? "float"

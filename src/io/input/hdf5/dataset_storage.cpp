@@ -20,7 +20,7 @@ class LibraryStorage final : public Storage {
 
   /// HDF5 holds a chunk both before and after it is inflated.
   Index scratch_bytes() const override {
-    return 2 * chunk_.rows * chunk_.columns * type_.element.bytes;
+    return 2 * chunk_.rows * chunk_.columns * type_.element.entry_bytes();
   }
 
   void read(const Box& box, std::byte* to, Index stride) const override {
@@ -30,13 +30,13 @@ class LibraryStorage final : public Storage {
     // A thread-safe HDF5 keeps this setting per thread, and another one may have opened the file.
     check(H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr), failure);
     const Handle in_file = selection(Handle(H5Dget_space(dataset_.handle), failure), box, failure);
-    const auto extents = pair(box.rows.size(), stride / type_.element.bytes);
+    const auto extents = pair(box.rows.size(), stride / type_.element.entry_bytes());
     const Handle in_memory =
         selection(Handle(H5Screate_simple(rank_, &extents[2 - rank_], nullptr), failure),
                   within(box, box), failure);
     // HDF5 leaves the buffer alone where a chunk was never written and there is no fill value.
     for (Index i = 0; i < box.rows.size(); ++i) {
-      std::fill_n(to + i * stride, box.columns.size() * type_.element.bytes, std::byte{0});
+      std::fill_n(to + i * stride, box.columns.size() * type_.element.entry_bytes(), std::byte{0});
     }
     check(H5Dread(dataset_.handle, type_.memory_type, in_memory, in_file, H5P_DEFAULT, to),
           failure);
@@ -79,7 +79,7 @@ std::unique_ptr<Storage> dataset_storage(Object dataset, ElementType type, TileS
     }
     if (offset != HADDR_UNDEF && type.verbatim) {
       return contiguous_storage(File(dataset.home()), static_cast<Index>(offset), shape,
-                                type.element.bytes);
+                                type.element.entry_bytes());
     }
   }
   const TileShape chunk = chunk_of(dataset, creation, shape);

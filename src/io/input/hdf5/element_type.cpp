@@ -3,6 +3,9 @@
 #include <array>
 #include <bit>
 
+#include "io/input/words.hpp"
+#include "model/text.hpp"
+
 namespace rowgemm::io::hdf5 {
 namespace {
 
@@ -99,7 +102,37 @@ std::optional<ElementType> enumeration_type(hid_t type, std::string_view failure
   return base;
 }
 
+/// A complex number is a record of two like numbers. h5py, Julia, and MATLAB and Octave each name
+/// them in their own way.
+std::optional<ElementType> complex_type(hid_t type, std::string_view failure) {
+  const std::vector<std::string> names = field_names(type, failure);
+  const std::string listed = lower_case(joined(names, ", "));
+  if (names.size() != 2 || (listed != "r, i" && listed != "re, im" && listed != "real, imag"))
+    return std::nullopt;
+  const Handle first(H5Tget_member_type(type, 0), failure);
+  std::optional<ElementType> part = element_type(first, failure);
+  if (!part || part->element.complex ||
+      check(H5Tequal(first, Handle(H5Tget_member_type(type, 1), failure)), failure) == 0) {
+    return std::nullopt;
+  }
+  part->element.complex = true;
+  part->memory_type = pair_type(part->memory_type, names[0].c_str(), names[1].c_str(), failure);
+  part->verbatim = check(H5Tequal(type, part->memory_type), failure) > 0;
+  return part;
+}
+
 }  // namespace
+
+std::vector<std::string> field_names(hid_t type, std::string_view failure) {
+  std::vector<std::string> names;
+  for (int index = 0; index < check(H5Tget_nmembers(type), failure); ++index) {
+    char* const name = H5Tget_member_name(type, index);
+    if (name == nullptr) fail(failure);
+    names.emplace_back(name);
+    H5free_memory(name);
+  }
+  return names;
+}
 
 std::optional<ElementType> element_type(hid_t type, std::string_view failure) {
   switch (H5Tget_class(type)) {
@@ -110,6 +143,8 @@ std::optional<ElementType> element_type(hid_t type, std::string_view failure) {
       return float_type(type, failure);
     case H5T_ENUM:
       return enumeration_type(type, failure);
+    case H5T_COMPOUND:
+      return complex_type(type, failure);
     default:
       return std::nullopt;
   }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/hdf5.hpp"
 #include "io/input/dense/element.hpp"
@@ -15,7 +17,10 @@ struct ElementType {
   bool verbatim;       ///< the file lays them out in the same way
 };
 
-/// Nothing if `type` is not a real number that some Element holds exactly.
+/// The names of a compound type's members.
+std::vector<std::string> field_names(hid_t type, std::string_view failure);
+
+/// Nothing if `type` is not a real or complex number that some Element holds exactly.
 std::optional<ElementType> element_type(hid_t type, std::string_view failure);
 
 }  // namespace rowgemm::io::hdf5

@@ -2,7 +2,6 @@
 
 #include "io/input/hdf5/dialect.hpp"
 #include "io/input/hdf5/element_type.hpp"
-#include "io/input/words.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::io::hdf5 {
@@ -33,26 +32,8 @@ std::optional<Obstacle> matlab_obstacle(const Object& object) {
   return std::nullopt;
 }
 
-std::vector<std::string> field_names(hid_t type, std::string_view failure) {
-  std::vector<std::string> names;
-  for (int index = 0; index < check(H5Tget_nmembers(type), failure); ++index) {
-    char* const name = H5Tget_member_name(type, index);
-    if (name == nullptr) fail(failure);
-    names.emplace_back(name);
-    H5free_memory(name);
-  }
-  return names;
-}
-
 Obstacle record_obstacle(const Object& dataset) {
-  const std::vector<std::string> fields = field_names(dataset.type(), dataset.failure());
-  const std::string listed = joined(fields, ", ");
-  const std::string lower = lower_case(listed);
-  if (lower == "r, i" || lower == "re, im" || lower == "real, imag") {
-    // h5py makes complex numbers of the first spelling alone.
-    return {"complex", std::string(complex_cause),
-            export_command(dataset, listed == "r, i" ? ".real" : formatted("[\"{}\"]", fields[0]))};
-  }
+  const std::string listed = joined(field_names(dataset.type(), dataset.failure()), ", ");
   if (listed == "m, n, colptr, rowval, nzval") {
     return {"sparse", "is a Julia sparse matrix, but only dense ones are read",
             formatted("julia -e 'using JLD2, SparseArrays; f, d = ARGS; "
@@ -86,8 +67,8 @@ std::optional<Obstacle> obstacle_of(const Object& object) {
   }
   const Handle type = object.type();
   if (H5Tget_class(type) == H5T_STRING) return text_obstacle();
-  if (H5Tget_class(type) == H5T_COMPOUND) return record_obstacle(object);
   if (element_type(type, object.failure())) return std::nullopt;
+  if (H5Tget_class(type) == H5T_COMPOUND) return record_obstacle(object);
   return Obstacle{
       "not numbers",
       "holds neither floating-point numbers of up to 128 bits nor integers of up to 64: "

@@ -9,7 +9,7 @@ namespace rowgemm::io::hdf5 {
 
 /// Why an object is not an array of real numbers.
 struct Obstacle {
-  std::string kind;     ///< for a list of contents: "complex", "text", ...
+  std::string kind;     ///< for a list of contents: "sparse", "text", ...
   std::string cause;    ///< for a refusal
   std::string command;  ///< converts it; empty unless it is a matrix of sorts
 };

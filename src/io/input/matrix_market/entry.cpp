@@ -12,8 +12,8 @@ namespace rowgemm::io::matrix_market {
 namespace {
 
 /// Removes a number in C++'s own spelling from the start of `text`, in one pass over its digits.
-template <class Number>
-bool take_plain(std::string_view& text, Number& number) {
+template <class Plain>
+bool take_plain(std::string_view& text, Plain& number) {
   skip_blanks(text);
   const char* const end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, number);
@@ -23,7 +23,7 @@ bool take_plain(std::string_view& text, Number& number) {
 }
 
 /// Reads a leading plus, numbers beyond fp64, and Fortran's 1.5D+03 and 1.5+103.
-bool parse_unusual(std::string_view word, Entry<double>& entry) {
+bool parse_unusual(std::string_view word, Number<double>& number) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
   std::string text(word);
   if (const std::size_t at = text.find_first_of("dDqQ"); at != std::string::npos) text[at] = 'e';
@@ -33,33 +33,33 @@ bool parse_unusual(std::string_view word, Entry<double>& entry) {
   if (bare_exponent) text.insert(sign, 1, 'e');
 
   const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, entry.value);
+  const auto [stop, error] = std::from_chars(text.data(), end, number.value);
   if (stop != end || error == std::errc::invalid_argument) return false;
   if (error == std::errc::result_out_of_range) {
-    entry.value = std::strtod(text.c_str(), nullptr);
-    entry.out_of_range = entry.value == 0 || std::isinf(entry.value);
+    number.value = std::strtod(text.c_str(), nullptr);
+    number.out_of_range = number.value == 0 || std::isinf(number.value);
   }
   return true;
 }
 
-bool take_value(std::string_view& text, Entry<double>& entry) {
-  return take_plain(text, entry.value) || parse_unusual(take_word(text), entry);
+bool take_value(std::string_view& text, Number<double>& number) {
+  return take_plain(text, number.value) || parse_unusual(take_word(text), number);
 }
 
-bool take_value(std::string_view& text, Entry<Integer>& entry) {
+bool take_value(std::string_view& text, Number<Integer>& number) {
   if (std::int64_t plain = 0; take_plain(text, plain)) {
-    entry.value = static_cast<Integer>(plain);
+    number.value = static_cast<Integer>(plain);
     return true;
   }
   const std::string_view word = take_word(text);
   if (const auto large = parse_number<std::uint64_t>(word)) {
-    entry.value = static_cast<Integer>(*large);
+    number.value = static_cast<Integer>(*large);
     return true;
   }
   // Some writers print integers as 3.0, which is certain while fp64 holds every integer.
-  Entry<double> real;
+  Number<double> real;
   if (!parse_unusual(word, real) || real.out_of_range) return false;
-  entry.value = real.value;
+  number.value = real.value;
   return std::abs(real.value) < 0x1p53 && real.value == std::trunc(real.value);
 }
 
@@ -71,12 +71,13 @@ bool take_index(std::string_view& text, Index& index) {
 }
 
 std::string malformed(const Header& header, std::string_view line) {
-  const std::string_view value =
-      header.field == Field::integer ? "integer of at most 64 bits" : "number";
-  const std::string expected = !header.coordinate ? formatted("one {}", value)
+  const std::string_view value = header.field == Field::integer   ? "one integer of at most 64 bits"
+                                 : header.field == Field::complex ? "a real and an imaginary part"
+                                                                  : "one number";
+  const std::string expected = !header.coordinate ? std::string(value)
                                : header.field == Field::pattern
                                    ? "a row and a column"
-                                   : formatted("a row, a column and one {}", value);
+                                   : formatted("a row, a column and {}", value);
   if (line.ends_with('\r')) line.remove_suffix(1);
   return formatted("expected {} but found {}{}", expected, excerpt(line),
                    line.find(',') == std::string_view::npos
@@ -90,7 +91,8 @@ void parse_entry(const Header& header, std::string_view line, Entry<Value>& entr
                  std::string& fault) {
   std::string_view rest = line;
   if ((header.coordinate && !(take_index(rest, entry.row) && take_index(rest, entry.column))) ||
-      (header.field != Field::pattern && !take_value(rest, entry)) ||
+      (header.field != Field::pattern && !take_value(rest, entry.real)) ||
+      (header.field == Field::complex && !take_value(rest, entry.imaginary)) ||
       (!rest.empty() && has_content(rest))) {
     fault = malformed(header, line);
     return;
@@ -102,7 +104,8 @@ void parse_entry(const Header& header, std::string_view line, Entry<Value>& entr
                       entry.row, entry.column, header.rows, header.columns);
     return;
   }
-  if (header.symmetry == Symmetry::skew && entry.row == entry.column && entry.value != 0) {
+  if (header.symmetry == Symmetry::skew && entry.row == entry.column &&
+      (entry.real.value != 0 || entry.imaginary.value != 0)) {
     fault = formatted("entry ({0}, {0}) is not 0, as a skew-symmetric diagonal must be", entry.row);
   }
   --entry.row;

@@ -11,14 +11,21 @@ namespace rowgemm::io::matrix_market {
 /// Holds every integer of 64 bits, signed or not, and sums of them up to 2^64.
 using Integer = long double;
 
-/// One line of data. Value is Integer for an integer file, and otherwise double.
+/// Value is Integer for an integer file, and otherwise double.
+template <class Value>
+struct Number {
+  Value value = 0;
+  bool out_of_range = false;  ///< written as a number that fp64 turns into zero or infinity
+};
+
+/// One line of data.
 template <class Value>
 struct Entry {
-  Value value = 1;
+  Number<Value> real{1};
+  Number<Value> imaginary;
   Index row = 0;  ///< from 0
   Index column = 0;
-  int line = 0;               ///< within its block, from 1
-  bool out_of_range = false;  ///< written as a number that fp64 turns into zero or infinity
+  int line = 0;  ///< within its block, from 1
 };
 
 template <class Value>

@@ -33,23 +33,18 @@ Header parse_banner(const std::string& path, Index line, std::string_view text) 
   choose<bool>(path, line, take_word(text), {{"matrix", true}});
   header.coordinate =
       choose<bool>(path, line, take_word(text), {{"coordinate", true}, {"array", false}});
-  const std::string_view field = take_word(text);
-  if (lower_case(field) == "complex") {
-    refuse(path, complex_cause,
-           numpy_command("scipy.io, scipy.sparse",
-                         "scipy.sparse.coo_matrix(scipy.io.mmread(f)).toarray().real", path));
-  }
-  header.field = choose<Field>(path, line, field,
+  header.field = choose<Field>(path, line, take_word(text),
                                {{"real", Field::real},
                                 {"double", Field::real},
                                 {"integer", Field::integer},
                                 {"unsigned-integer", Field::integer},
-                                {"pattern", Field::pattern}});
+                                {"pattern", Field::pattern},
+                                {"complex", Field::complex}});
   header.symmetry = choose<Symmetry>(path, line, take_word(text),
                                      {{"general", Symmetry::general},
                                       {"symmetric", Symmetry::symmetric},
                                       {"skew-symmetric", Symmetry::skew},
-                                      {"hermitian", Symmetry::symmetric}});
+                                      {"hermitian", Symmetry::hermitian}});
   if (header.field == Field::pattern && !header.coordinate) {
     refuse_line(path, line, "a pattern needs the coordinate format, not array");
   }
@@ -84,8 +79,9 @@ void parse_sizes(const std::string& path, const std::string_view text, Header& h
   }
   if (header.coordinate) return;
   header.entries = header.rows * header.columns;
-  if (header.symmetry == Symmetry::symmetric) header.entries = (header.entries + header.rows) / 2;
-  if (header.symmetry == Symmetry::skew) header.entries = (header.entries - header.rows) / 2;
+  if (header.symmetry == Symmetry::general) return;
+  header.entries =
+      (header.entries + (header.symmetry == Symmetry::skew ? -1 : 1) * header.rows) / 2;
 }
 
 }  // namespace

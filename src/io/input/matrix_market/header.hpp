@@ -6,8 +6,8 @@
 
 namespace rowgemm::io::matrix_market {
 
-enum class Field { real, integer, pattern };
-enum class Symmetry { general, symmetric, skew };
+enum class Field { real, integer, pattern, complex };
+enum class Symmetry { general, symmetric, skew, hermitian };
 
 /// The banner and the size line.
 struct Header {

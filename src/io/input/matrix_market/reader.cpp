@@ -52,24 +52,28 @@ class MatrixMarketInput final : public Input {
     });
   }
 
-  /// Calls `put(i, j, value)` for each entry in `box`, mirror images included, with i and j counted
-  /// from its corner.
+  /// Calls `put(i, j, value)` for each number in `box`, mirror images included, with i and j
+  /// counted from its corner.
   template <class Put>
   void for_each_in(const Box& box, InputCounts& counts, const Put& put) const {
-    const auto offer = [&](Index row, Index column, Value value, bool out_of_range) {
+    const bool complex = info().complex;
+    const auto offer = [&](Index row, Index column, Index part, Number<Value> number, bool negate) {
       const Index i = (transpose_ ? column : row) - box.rows.begin;
-      const Index j = (transpose_ ? row : column) - box.columns.begin;
+      const Index j = (transpose_ ? row : column) * parts_of(complex) + part - box.columns.begin;
       if (i < 0 || i >= box.rows.size() || j < 0 || j >= box.columns.size()) return;
-      counts.lost_range += out_of_range;
-      counts.not_finite += !out_of_range && !is_finite(value);
-      put(i, j, value);
+      counts.lost_range += number.out_of_range;
+      counts.not_finite += !number.out_of_range && !is_finite(number.value);
+      put(i, j, negate ? -number.value : number.value);
     };
+    const Symmetry symmetry = header_.symmetry;
     scan<Value>(file_, header_, [&](std::span<const Entry<Value>> entries) {
       for (const Entry<Value>& entry : entries) {
-        offer(entry.row, entry.column, entry.value, entry.out_of_range);
-        if (header_.symmetry == Symmetry::general || entry.row == entry.column) continue;
-        offer(entry.column, entry.row,
-              header_.symmetry == Symmetry::skew ? -entry.value : entry.value, entry.out_of_range);
+        offer(entry.row, entry.column, 0, entry.real, false);
+        if (complex) offer(entry.row, entry.column, 1, entry.imaginary, false);
+        if (symmetry == Symmetry::general || entry.row == entry.column) continue;
+        offer(entry.column, entry.row, 0, entry.real, symmetry == Symmetry::skew);
+        if (complex)
+          offer(entry.column, entry.row, 1, entry.imaginary, symmetry != Symmetry::symmetric);
       }
     });
   }
@@ -135,13 +139,14 @@ std::unique_ptr<Input> open_matrix(File file, const InputOptions& options) {
   if (!is_gzip(file) || header.rows * header.columns > largest_unchecked_entries) {
     require_all_entries(file, header);
   }
-  constexpr std::array element_names{"real", "integer", "pattern"};
+  constexpr std::array element_names{"real", "integer", "pattern", "complex"};
   InputInfo info{
       .name = file.path(),
       .format = "Matrix Market",
       .element = element_names[static_cast<int>(header.field)],
       .rows = options.transpose ? header.columns : header.rows,
       .columns = options.transpose ? header.rows : header.columns,
+      .complex = header.field == Field::complex,
       .fits_fp32 = false,  // text has no width
   };
   if (header.field == Field::integer) {
