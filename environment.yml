@@ -7,6 +7,7 @@ channels:
 dependencies:
   - c-compiler
   - cxx-compiler
+  - fortran-compiler
   - cmake >=3.25
   - make
   - openmpi >=5
@@ -23,6 +24,7 @@ dependencies:
   - h5py
   - matplotlib-base
   - scipy
+  - mpi4py
   - pytest
   - gtest
   - gmock

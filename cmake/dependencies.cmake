@@ -1,4 +1,4 @@
-# What the site provides: MPI, OpenMP, HDF5, and perhaps CUDA and matio.
+# What the site provides: MPI, OpenMP, HDF5, and perhaps CUDA, matio and Fortran.
 
 # Conda's compiler must have conda's libraries, and CMake would mix in the system's headers.
 if(DEFINED ENV{CONDA_PREFIX})
@@ -26,8 +26,19 @@ else()
   set(ROWGEMM_WITH_MATIO OFF)
 endif()
 
+include(CheckLanguage)
+if(ROWGEMM_FORTRAN)
+  check_language(Fortran)
+endif()
+if(ROWGEMM_FORTRAN AND CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  set(ROWGEMM_WITH_FORTRAN ON)
+else()
+  message(STATUS "rowgemm: building without Fortran, so only the module's source is installed")
+  set(ROWGEMM_WITH_FORTRAN OFF)
+endif()
+
 if(ROWGEMM_CUDA)
-  include(CheckLanguage)
   if(NOT CMAKE_CUDA_COMPILER)
     unset(CMAKE_CUDA_COMPILER CACHE) # look again: a module may have been loaded since
   endif()

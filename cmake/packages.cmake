@@ -20,7 +20,7 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3-h5py, python3-matplotlib")
 if(ROWGEMM_WITH_MATIO AND matio_soname MATCHES "[0-9]+$")
   string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", libmatio${CMAKE_MATCH_0}")
 endif()
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenblas0, slurm-client")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenblas0, python3-mpi4py, slurm-client")
 
 # The source tarball is gathered by name, so that nobody's results or builds end up in it.
 set(CPACK_SOURCE_GENERATOR TGZ)

@@ -7,7 +7,7 @@ build=$root/build
 build_packages=(g++ cmake make libopenmpi-dev openmpi-bin libhdf5-openmpi-dev zlib1g-dev libfmt-dev
   libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libopenblas0-pthread libmatio-dev)
 test_packages=(libgtest-dev libgmock-dev python3-h5py python3-matplotlib python3-scipy python3-pytest
-  pkgconf libscalapack-openmpi-dev scalapack-mpi-test)
+  gfortran python3-mpi4py pkgconf libscalapack-openmpi-dev scalapack-mpi-test)
 lint_packages=(git clang-format clang-tidy libomp-dev shellcheck flake8 mypy)
 # Compiles each target as one file, so the names that are local to its sources must all differ.
 unity_build=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)

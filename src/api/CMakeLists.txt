@@ -28,3 +28,6 @@ target_link_options(rowgemm_scalapack PRIVATE LINKER:--version-script=${exports}
 target_compile_options(rowgemm_scalapack PRIVATE -fplt)
 set_target_properties(rowgemm_scalapack PROPERTIES EXPORT_NAME scalapack LINK_DEPENDS ${exports}
   INSTALL_RPATH $ORIGIN LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_subdirectory(fortran)
+add_subdirectory(python)

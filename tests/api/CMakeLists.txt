@@ -39,6 +39,22 @@ if(ROWGEMM_SCALAPACK AND NOT MPI_CXX_LIBRARIES MATCHES mpich) # the one that was
 endif()
 set_tests_properties(scalapack PROPERTIES TIMEOUT 900 ENVIRONMENT "${mpi_environment};${library}")
 
+add_test(NAME api_python COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_python.py)
+add_gpu_test(api_python_gpu ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/test_python_gpu.py)
+set(package PYTHONPATH=${PROJECT_SOURCE_DIR}/src/api/python ROWGEMM_LIBRARY=$<TARGET_FILE:rowgemm_library>)
+set_tests_properties(api_python api_python_gpu PROPERTIES TIMEOUT 600
+  ENVIRONMENT "${mpi_environment};${package};ROWGEMM_MPIRUN=${MPIEXEC_EXECUTABLE}")
+
+if(ROWGEMM_WITH_FORTRAN)
+  find_package(MPI QUIET COMPONENTS Fortran)
+endif()
+if(ROWGEMM_WITH_FORTRAN AND MPI_Fortran_HAVE_F08_MODULE)
+  add_executable(fortran_test fortran_test.f90)
+  target_link_libraries(fortran_test PRIVATE rowgemm::fortran MPI::MPI_Fortran)
+  add_test(NAME api_fortran COMMAND ${launch} 2 $<TARGET_FILE:fortran_test>)
+  set_tests_properties(api_fortran PROPERTIES TIMEOUT 600 ENVIRONMENT "${mpi_environment}")
+endif()
+
 # tests/install builds the example. This target only lets clang-tidy find its headers.
 add_library(example_source OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/row_blocks.cpp)
 target_link_libraries(example_source PRIVATE rowgemm::rowgemm)

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,36 @@ def test_the_c_example_builds_against_it(prefix, tmp_path, finder):
         run("mpicc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", source,
             *shlex.split(flags), "-o", tmp_path / "general")
     assert "C[0][0] = 101" in run(MPIRUN, "-np", 2, tmp_path / "general")
+
+
+@pytest.mark.parametrize("finder", ["pkg-config", "cmake"])
+def test_the_fortran_example_builds_against_it(prefix, tmp_path, finder):
+    if not list(prefix.glob("include/rowgemm/rowgemm.mod")):
+        pytest.skip("built without Fortran")
+    source = next(prefix.glob("share/doc/**/examples/general.f90"))
+    if finder == "cmake":
+        (tmp_path / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.25)\nproject(caller Fortran)\n"
+            f'find_package(rowgemm REQUIRED)\nadd_executable(general "{source}")\n'
+            "target_link_libraries(general rowgemm::fortran)\n")
+        run("cmake", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+        run("cmake", "--build", tmp_path)
+    else:
+        flags = run(needs(finder), "--cflags", "--libs", "rowgemm-fortran",
+                    env={"PKG_CONFIG_PATH": next(prefix.glob("lib*/**/pkgconfig"))})
+        run("mpifort", source, *shlex.split(flags), "-o", tmp_path / "general")
+    assert "C(1, 1) = 101.0" in run(MPIRUN, "-np", 2, tmp_path / "general")
+
+
+def test_the_python_examples_run_from_it(prefix):
+    package = next(prefix.glob("lib*/**/rowgemm/py.typed")).parent
+    environment = {**os.environ, "PYTHONPATH": str(package.parent)}
+    page = next(prefix.glob("share/doc/**/languages.md")).read_text()
+    snippet = re.search(r"(?ms)^```python\n(.*?)^```", page)[1]
+    assert "40.0" in run(sys.executable, "-Bc", snippet + "print(c[0, 0])", env=environment)
+    pytest.importorskip("mpi4py")
+    assert "C[0, 0] = 101.0" in run(MPIRUN, "-np", 2, sys.executable, "-B",
+                                    *prefix.glob("share/doc/**/general.py"), env=environment)
 
 
 def test_nothing_names_the_first_prefix_or_the_checkout(prefix):

@@ -1,0 +1,96 @@
+"""The Python package in one process. Entries are small integers, so NumPy's results are exact."""
+
+import copy
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rowgemm
+
+OPS = {"N": lambda x: x, "T": np.transpose, "R": np.conj, "C": lambda x: x.conj().T}
+# Each of these gives the same entries in other memory.
+STORAGE = [np.ascontiguousarray, np.asfortranarray,
+           lambda x: np.pad(x, 2)[2:-2, 2:-2], lambda x: np.pad(x.T, 2)[2:-2, 2:-2].T]
+NEEDS_A_COPY = [lambda x: x[::-1].copy()[::-1], lambda x: x.repeat(2, 1)[:, ::2],
+                lambda x: x.astype(x.dtype.newbyteorder()),
+                lambda x: np.frombuffer(b"." + x.tobytes(), x.dtype, offset=1).reshape(x.shape)]
+EYE = np.eye(3)
+
+
+def integers(rng, shape, dtype):
+    real, imaginary = rng.integers(-9, 10, (2, *shape))
+    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
+
+@pytest.fixture(scope="module")
+def context():
+    with rowgemm.Context(backend="openmp", threads=1) as made:
+        yield made
+
+
+def test_any_storage_type_and_op_gives_numpys_product(context):
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        m, n, k = rng.choice([0, 1, 1, 2, 7, 20], 3)
+        dtype = rng.choice(["f4", "f8", "c8", "c16"])
+        op_a, op_b = rng.choice(list(OPS), 2)
+        a, b, c, scalars = (integers(rng, shape, dtype) for shape in [(m, k), (k, n), (m, n), (2,)])
+        alpha, beta = scalars
+        stored_a, stored_b = (rng.choice(STORAGE + NEEDS_A_COPY)(OPS[op](x))
+                              for op, x in [(op_a, a), (op_b, b)])
+        found = rng.choice(STORAGE)(c.copy())
+        context.gemm(stored_a, stored_b, found, alpha=alpha, beta=beta, op_a=op_a, op_b=op_b)
+        assert np.array_equal(found, alpha * a @ b + beta * c), seed
+    assert context.backend == "openmp"
+
+
+@pytest.mark.parametrize("a, b, dtype", [
+    ([[1, 2]], [[3], [4]], "f8"), (EYE.astype("f4"), EYE.astype("i1"), "f4"),
+    (EYE, (1j * EYE).astype("c8"), "c16"), (np.broadcast_to(2.0, (3, 3)), EYE, "f8")])
+def test_matmul_takes_the_type_that_holds_both(context, a, b, dtype):
+    c = context.matmul(a, b)
+    assert c.dtype == dtype and np.array_equal(c, np.matmul(a, b))
+
+
+class NotOnAGpu:
+    __cuda_array_interface__ = EYE.__array_interface__
+
+
+@pytest.mark.parametrize("change, phrase", [
+    ({"a": np.ones((3, 4))}, "columns must equal"), ({"a": np.ones(3)}, "two dimensions"),
+    ({"a": 1j * EYE}, "A holds complex128"), ({"b": np.ma.masked_equal(EYE, 0)}, "mask"),
+    ({"c": EYE.tolist()}, "not list"), ({"c": np.broadcast_to(EYE, (3, 3))}, "read-only"),
+    ({"c": np.ones((6, 6))[::2, ::2]}, "contiguous"), ({"c": EYE.astype(int)}, "int64"),
+    ({"c": EYE}, "overlaps"), ({"op_a": "H"}, "'H'"), ({"alpha": 1j}, "imaginary"),
+    ({"a": NotOnAGpu()}, "device memory"),
+    ({"a": rowgemm.BlockCyclic(EYE, (3, 4), (2, 2), (1, 1))}, "dealt 4 columns"),
+    ({"a": rowgemm.BlockCyclic(EYE, (3, 3), (0, 2), (1, 1))}, "at least 1×1")])
+def test_a_wrong_argument_is_refused_and_leaves_c(context, change, phrase):
+    arguments = {"a": EYE, "b": EYE, "c": np.full((3, 3), 7.0)} | change
+    before = np.array(arguments["c"])
+    with pytest.raises(rowgemm.Error, match=phrase) as refused:
+        context.gemm(**arguments)
+    assert refused.value.status == rowgemm.Status.INVALID
+    assert np.array_equal(arguments["c"], before)
+
+
+def test_a_context_is_checked_and_cannot_outlive_its_memory():
+    for settings in {"backend": "abacus"}, {"threads": 2**32 + 1}:
+        with pytest.raises(rowgemm.Error, match=next(iter(settings))):
+            rowgemm.Context(**settings)
+    with rowgemm.Context() as closed, pytest.raises(TypeError):
+        copy.copy(closed)
+    closed.close()
+    with pytest.raises(rowgemm.Error, match="closed"):
+        closed.matmul(EYE, EYE)
+
+
+def test_four_ranks():
+    pytest.importorskip("mpi4py")
+    # os.environ lacks what MPI has since put into the environment, which would confuse a launcher.
+    subprocess.run([os.environ["ROWGEMM_MPIRUN"], "-np", "4", sys.executable, "-B", "-m", "mpi4py",
+                    Path(__file__).with_name("python_ranks.py")],
+                   env=dict(os.environ), check=True, timeout=300)
