@@ -5,6 +5,7 @@ project(rowgemm VERSION 0.1.0 DESCRIPTION "Distributed matrix multiply and clust
 option(ROWGEMM_CUDA "Build the CUDA back ends if nvcc is found" ON)
 option(ROWGEMM_FORTRAN "Build the Fortran module if a compiler is found" ON)
 option(ROWGEMM_MATIO "Read MATLAB's v6 and v7 files where matio is found" ON)
+option(ROWGEMM_LIBFABRIC "Test each network adapter where libfabric's headers are found" ON)
 option(ROWGEMM_TESTS "Build the tests if GoogleTest is found" ON)
 option(ROWGEMM_SYSTEM_LIBRARIES "Take the small libraries that are installed over pinned ones" ON)
 option(ROWGEMM_WERROR "Treat compiler warnings as errors" OFF)

@@ -15,6 +15,7 @@ dependencies:
   - zlib
   - libopenblas
   - libmatio
+  - libfabric
   - fmt
   - cli11
   - nlohmann_json

@@ -1,4 +1,4 @@
-# What the site provides: MPI, OpenMP, HDF5, and perhaps CUDA, matio and Fortran.
+# What the site provides: MPI, OpenMP, HDF5, and perhaps CUDA, matio, libfabric and Fortran.
 
 # Conda's compiler must have conda's libraries, and CMake would mix in the system's headers.
 if(DEFINED ENV{CONDA_PREFIX})
@@ -36,6 +36,15 @@ if(ROWGEMM_FORTRAN AND CMAKE_Fortran_COMPILER)
 else()
   message(STATUS "rowgemm: building without Fortran, so only the module's source is installed")
   set(ROWGEMM_WITH_FORTRAN OFF)
+endif()
+
+# libfabric is loaded at run time too, so only its headers are needed.
+find_path(LIBFABRIC_INCLUDE_DIR rdma/fabric.h)
+if(ROWGEMM_LIBFABRIC AND LIBFABRIC_INCLUDE_DIR)
+  set(ROWGEMM_WITH_LIBFABRIC ON)
+else()
+  message(STATUS "rowgemm: building without libfabric, so accept cannot drive each adapter alone")
+  set(ROWGEMM_WITH_LIBFABRIC OFF)
 endif()
 
 if(ROWGEMM_CUDA)

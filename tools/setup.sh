@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 
 build_packages=(g++ cmake make libopenmpi-dev openmpi-bin libhdf5-openmpi-dev zlib1g-dev libfmt-dev
-  libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libopenblas0-pthread libmatio-dev)
+  libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libopenblas0-pthread libmatio-dev libfabric-dev)
 test_packages=(libgtest-dev libgmock-dev python3-h5py python3-matplotlib python3-scipy python3-pytest
   gfortran python3-mpi4py pkgconf libscalapack-openmpi-dev scalapack-mpi-test)
 lint_packages=(git clang-format clang-tidy libomp-dev shellcheck flake8 mypy)

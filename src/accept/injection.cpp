@@ -25,6 +25,17 @@ class TamperedDevice final : public ForwardingBackend {
   Tamper tamper_;
 };
 
+/// Only the large messages are damaged, which proves that the check reads more than their tokens.
+Exchange disturbed(Exchange exchange, Stopwatch& stopwatch, bool slows, bool damages) {
+  return [exchange = std::move(exchange), &stopwatch, slows, damages](ConstView out, View in) {
+    const Index bytes = out.rows * out.row_bytes() + in.rows * in.row_bytes();
+    const double seconds = stopwatch.time(static_cast<double>(bytes), [&] { exchange(out, in); });
+    if (slows) stopwatch.delay(seconds);
+    for (Index i = 0; damages && in.columns > 1 && i < in.rows; ++i)
+      flip_bit(in.row_block({i, i + 1}));
+  };
+}
+
 }  // namespace
 
 std::unique_ptr<Backend> tampered(std::unique_ptr<Backend> backend, Stopwatch& stopwatch,
@@ -34,7 +45,7 @@ std::unique_ptr<Backend> tampered(std::unique_ptr<Backend> backend, Stopwatch& s
 
 std::unique_ptr<Backend> with_fault(std::unique_ptr<Backend> backend, Stopwatch& stopwatch,
                                     FaultKind kind) {
-  if (kind == FaultKind::corrupt_message || kind == FaultKind::slow_link) return backend;
+  if (part::is_link(part_disturbed_by(kind))) return backend;
   return tampered(
       std::move(backend), stopwatch,
       [&stopwatch, kind, products = Index{0}](Backend& sound, View c, double seconds) mutable {
@@ -49,13 +60,32 @@ std::unique_ptr<Backend> with_fault(std::unique_ptr<Backend> backend, Stopwatch&
       });
 }
 
-Exchange with_fault(Exchange exchange, Stopwatch& stopwatch, FaultKind kind) {
-  return [exchange = std::move(exchange), &stopwatch, kind](int partner, ConstView out, View in) {
-    const double seconds = stopwatch.time(static_cast<double>(in.rows * in.row_bytes()),
-                                          [&] { exchange(partner, out, in); });
-    if (kind == FaultKind::slow_link) stopwatch.delay(seconds);
-    if (kind == FaultKind::corrupt_message) flip_bit(in);
-  };
+Exchange with_fault(Exchange through_mpi, Stopwatch& stopwatch, const std::optional<Fault>& fault,
+                    int partner) {
+  if (!fault) return through_mpi;
+  const bool crosses = fault->kind == FaultKind::slow_uplink && partner > fault->rank;
+  return disturbed(std::move(through_mpi), stopwatch,
+                   fault->kind == FaultKind::slow_link || crosses,
+                   fault->kind == FaultKind::corrupt_message);
+}
+
+Exchange with_adapter_fault(Exchange exchange, Stopwatch& stopwatch, FaultKind kind) {
+  return disturbed(std::move(exchange), stopwatch, kind == FaultKind::slow_adapter,
+                   kind == FaultKind::corrupt_adapter);
+}
+
+const char* part_disturbed_by(FaultKind kind) {
+  switch (kind) {
+    case FaultKind::corrupt_message:
+    case FaultKind::slow_link:
+    case FaultKind::slow_uplink:
+      return part::node;
+    case FaultKind::corrupt_adapter:
+    case FaultKind::slow_adapter:
+      return part::adapter;
+    default:
+      return part::device;
+  }
 }
 
 Transfer with_fault(Transfer transfer, TestedDevice& receiver, FaultKind kind) {

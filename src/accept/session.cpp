@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include "accept/census.hpp"
+#include "accept/checks/network.hpp"
 #include "accept/injection.hpp"
 #include "accept/telemetry.hpp"
 #include "comm/copies.hpp"
@@ -21,6 +22,7 @@ Session::Session(const comm::Communicator& ranks, const Placement& where, const 
       output(std::move(out)),
       results(outcome),
       devices_(take_census(world, placement, request, journal_, *results.acceptance)) {
+  adapters = list_adapters(world, placement, first_device(), *results.acceptance);
   if (fault && disturbs_peers(fault->kind)) {
     inject_among_gpus();
   } else if (fault) {
@@ -46,21 +48,30 @@ void Session::inject_among_gpus() {
 
 void Session::inject() {
   const std::vector<int> endpoints = endpoints_of(world.all_gather(placement.self.host));
-  const bool on_network =
-      fault->kind == FaultKind::corrupt_message || fault->kind == FaultKind::slow_link;
+  const std::string target = part_disturbed_by(fault->kind);
+  const bool uplink = fault->kind == FaultKind::slow_uplink;
+  bool reachable = true;
+  const char* needs = "the compute or the memory check";
+  if (target == part::adapter) {
+    const auto is_up = [](const Adapter& each) { return platform::read_port(each.port).up; };
+    reachable =
+        world.max(fault->rank == world.rank() && std::ranges::any_of(adapters, is_up) ? 1 : 0) != 0;
+    needs = "the adapters check, several nodes, and a rank that drives an adapter";
+  } else if (uplink) {
+    reachable = fault->rank < endpoints.back();
+    needs = "the network or the fabric check, and a node whose ranks all come after the given one";
+  } else if (target == part::node) {
+    reachable = std::ranges::count(endpoints, fault->rank) > 0;
+    needs = "the network check, several ranks, and a rank that is the first of its node";
+  }
   const bool disturbs = std::ranges::any_of(checks_that_can_run(), [&](const Check* check) {
-    return on_network
-               ? check->facts.part == part::node && std::ranges::count(endpoints, fault->rank) > 0
-               : !check->facts.load.empty();
+    return target == part::device ? !check->facts.load.empty() : check->facts.part == target;
   });
   world.together([&] {
-    if (disturbs) return;
-    const char* needs =
-        on_network ? "the network check, several ranks, and a rank that is the first of its node"
-                   : "the compute or the memory check";
+    if (reachable && disturbs) return;
     throw Error(Verdict::invalid, formatted("--inject would disturb nothing: it needs {}", needs));
   });
-  if (fault->rank != world.rank()) fault.reset();
+  if (uplink ? fault->rank < world.rank() : fault->rank != world.rank()) fault.reset();
   if (TestedDevice& device = first_device(); fault && device.backend) {
     device.backend = with_fault(std::move(device.backend), device.stopwatch, fault->kind);
   }
@@ -122,8 +133,11 @@ std::vector<const Check*> Session::checks_that_can_run() const {
   return checks;
 }
 
-void Session::gather() {
-  for (const Observations& rows : world.gather(journal_.take())) results.acceptance->append(rows);
+Observations Session::gather() {
+  Observations all;
+  for (const Observations& rows : world.gather(journal_.take())) all.append(rows);
+  results.acceptance->append(all);
+  return all;
 }
 
 void Session::run(const std::function<void(const std::string&)>& starting) {
@@ -136,13 +150,16 @@ void Session::run(const std::function<void(const std::string&)>& starting) {
       if (output) journal_.open(*output, terms.run, world.rank());
     });
     const Telemetry telemetry(devices_, terms.duration_seconds, placement.node == world.rank());
+    std::ranges::for_each(adapters, &Adapter::record_state);
     for (const Check* check : checks) {
       starting(check->facts.name);
       for (TestedDevice& device : devices_) device.check = check->facts;
+      for (Adapter& adapter : adapters) adapter.device.check = check->facts;
       const activity::Phase phase(check->facts.name.c_str());
       check->run(*this, terms.duration_seconds * check->share / shares);
       gather();
     }
+    std::ranges::for_each(adapters, &Adapter::record_state);
     terms.finished = true;
   } catch (const comm::SharedError& error) {
     if (world.is_root())

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "accept/checks/table.hpp"
+#include "accept/links/ports.hpp"
 #include "accept/request.hpp"
 #include "accept/tested_device.hpp"
 #include "faults/faults.hpp"
@@ -34,19 +35,22 @@ class Session {
   void on_devices(const DeviceGroup& group, const std::function<void(TestedDevice&)>& work);
   /// The device under which this rank records what concerns its node or the machine.
   TestedDevice& first_device() { return devices_.front(); }
+  /// Adds what all ranks have recorded since the last call to the root's evidence, and returns it
+  /// there.
+  Observations gather();
 
   const comm::Communicator& world;
   const Placement& placement;
   const Request& request;
-  std::optional<Fault> fault;  ///< only on the rank that it disturbs
+  std::optional<Fault> fault;  ///< only on the ranks that it disturbs
   const std::optional<std::string> output;
   Results& results;
+  std::deque<Adapter> adapters;  ///< those that this rank drives
 
  private:
   std::vector<const Check*> checks_that_can_run() const;
   void inject();
   void inject_among_gpus();
-  void gather();
 
   Journal journal_;
   std::deque<TestedDevice> devices_;

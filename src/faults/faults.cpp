@@ -81,9 +81,13 @@ Fault parse_fault(const std::string& text, Index ranks, bool judged) {
                                          {"stuck-bit", FaultKind::stuck_bit},
                                          {"stall", FaultKind::stall},
                                          {"crash", FaultKind::crash}};
-  if (judged) kinds.insert({{"slow", FaultKind::slow}, {"slow-link", FaultKind::slow_link}});
   if (judged) {
-    kinds.insert({{"corrupt-peer", FaultKind::corrupt_peer},
+    kinds.insert({{"slow", FaultKind::slow},
+                  {"slow-link", FaultKind::slow_link},
+                  {"slow-uplink", FaultKind::slow_uplink},
+                  {"slow-adapter", FaultKind::slow_adapter},
+                  {"corrupt-adapter", FaultKind::corrupt_adapter},
+                  {"corrupt-peer", FaultKind::corrupt_peer},
                   {"corrupt-sum", FaultKind::corrupt_sum},
                   {"slow-peer", FaultKind::slow_peer}});
   }

@@ -26,7 +26,7 @@ enum class FaultKind {
   slow_link,        ///< every exchange of messages takes twice as long
   slow_adapter,     ///< the same, for the first adapter that the rank drives
   corrupt_adapter,  ///< one bit flips in what arrives through that adapter
-  slow_uplink,      ///< messages take twice as long between the nodes up to the rank's and the rest
+  slow_uplink,      ///< messages take twice as long between the ranks up to this one and the rest
 };
 
 struct Fault {

@@ -1,7 +1,8 @@
 add_library(checks_tests OBJECT checks_test.cpp)
 target_link_libraries(checks_tests PUBLIC rowgemm_accept GTest::gmock GTest::gtest_main)
-add_executable(accept_tests contract_test.cpp histories_test.cpp judge_test.cpp network_test.cpp
-  problem_test.cpp sign_off_test.cpp state_test.cpp table_test.cpp telemetry_test.cpp)
+add_executable(accept_tests contract_test.cpp histories_test.cpp judge_test.cpp links_test.cpp
+  network_test.cpp ports_test.cpp problem_test.cpp sign_off_test.cpp state_test.cpp table_test.cpp
+  telemetry_test.cpp)
 target_link_libraries(accept_tests PRIVATE checks_tests rowgemm_gpus)
 
 add_test(NAME accept COMMAND accept_tests --gtest_filter=-Gpu*)

@@ -2,6 +2,8 @@
 
 #include "accept/checks/network.hpp"
 #include "accept/host_list.hpp"
+#include "accept/links/payload.hpp"
+#include "cpu/backends.hpp"
 
 namespace rowgemm::accept {
 namespace {
@@ -13,20 +15,23 @@ TEST(Network, ADamagedBroadcastBlamesNoDeviceButAWrongProductDoes) {
   EXPECT_EQ(incident_in_multiply({Verdict::wrong, "verify", 1, "n1", "differs"}, 5).device, 5);
 }
 
-TEST(Network, PairsAreDisjointAndEveryEndMeetsSeveralInFourRounds) {
-  for (const Index count : {2, 3, 4, 5, 6, 7, 64, 499, 2000}) {
-    ASSERT_LE(network_rounds(count), 4);
-    for (Index end = 0; end < count; ++end) {
-      std::set<Index> met;
-      for (Index round = 0; round < network_rounds(count); ++round) {
-        const Index other = partner_in(round, end, count);
-        if (other < 0) continue;
-        ASSERT_NE(other, end);
-        ASSERT_EQ(partner_in(round, other, count), end);
-        met.insert(other);
-      }
-      ASSERT_GE(std::ssize(met), std::min<Index>(3, count - 1));
-    }
+TEST(Payload, FindsEveryDamagedOrMissingWordInTheHostsMemoryOrADevices) {
+  const std::unique_ptr<Backend> device = cpu::make_serial_backend();
+  for (Backend* memory : {static_cast<Backend*>(nullptr), device.get()}) {
+    Payload payload(memory);
+    const auto damaged_words = [&] {
+      Incident damage;
+      payload.check(Payload::most_messages, damage);
+      return damage.entries;
+    };
+    payload.prepare(Payload::most_messages);
+    const View in = payload.in(Payload::most_messages);
+    copy(payload.out(Payload::most_messages), in);
+    EXPECT_EQ(damaged_words(), 0);
+    EXPECT_EQ(damaged_words(), in.rows * in.columns);  // Nothing has arrived since.
+    copy(payload.out(Payload::most_messages), in);
+    in.data[in.rows * in.row_bytes() - 1] ^= std::byte{0x80};
+    EXPECT_EQ(damaged_words(), 1);
   }
 }
 

@@ -35,7 +35,7 @@ def test_a_healthy_cluster_runs_every_check_and_says_what_it_left_out():
     evidence = result["acceptance"]
     assert {(tally["device"], tally["check"]) for tally in evidence["tallies"]} == \
         {(rank, check) for rank in range(4)
-         for check in ("compute", "memory", "network", "storage")}
+         for check in ("compute", "memory", "network", "fabric", "storage")}
     assert result["runs"][0]["verification"]["products"] == 2
     assert "NVLink" in text and len(text.splitlines()) < 24 and Path("bad").read_text() == ""
     assert sorted(path.name for path in Path().iterdir()) == ["bad", "out.h5"]
@@ -185,6 +185,7 @@ def test_a_config_serves_any_command_and_flags_win():
     ('[[class]]\nname = "a"\ngpu = 4', "site.toml:3: unknown key 'gpu'"),
     ('[[class]]\nname = "a"\nfloors.gpu-fp64-gflops = "x"', "site.toml:3: a floor"),
     ('[[class]]\nname = "a"\nhosts = "n[1-"', "site.toml:3: 'n[1-' is not a list"),
+    ('[[class]]\nname = "a"\nadapter-rate = 400', "site.toml:3: adapter-rate needs its unit"),
     ('', "sets nothing"),
     ('duration = 30s', "site.toml:1: "),
     ('\n\nduration = "soon"', "site.toml:3: --duration"),

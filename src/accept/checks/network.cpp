@@ -4,76 +4,14 @@
 #include <set>
 
 #include "accept/injection.hpp"
-#include "accept/products/reference.hpp"
-#include "accept/session.hpp"
-#include "comm/copies.hpp"
-#include "model/bits/checksum.hpp"
+#include "accept/links/meeting.hpp"
+#include "accept/links/rounds.hpp"
+#include "model/bits/generator.hpp"
 #include "model/results.hpp"
-#include "model/text.hpp"
 #include "multiply/product.hpp"
-#include "platform/activity.hpp"
-#include "platform/stop.hpp"
 
 namespace rowgemm::accept {
 namespace {
-
-constexpr Index message_side = 1024;
-constexpr Index message_bytes = message_side * message_side * 8;
-constexpr Box whole_message{{0, message_side}, {0, message_side}};
-
-void swap_bytes(const comm::Communicator& world, int partner, const void* out, void* in,
-                Index bytes) {
-  comm::Request receiving;
-  comm::Request sending;
-  const int count = static_cast<int>(bytes);
-  comm::check(MPI_Irecv(in, count, MPI_BYTE, partner, 0, world.handle(), receiving.address()),
-              "MPI_Irecv");
-  comm::check(MPI_Isend(out, count, MPI_BYTE, partner, 0, world.handle(), sending.address()),
-              "MPI_Isend");
-  // This does not sleep between calls, because that would be timed as a slow network.
-  const activity::Scope waiting(activity::State::waiting);
-  while (!receiving.done() || !sending.done()) std::this_thread::yield();
-}
-
-/// Exchanges timed and checked messages with one round's partner.
-void meet(const comm::Communicator& world, const Exchange& exchange, TestedDevice& device,
-          int partner, Index partner_device, double seconds) {
-  const auto larger = [&](double own) {
-    const comm::Copies sent = comm::copies_of(&own, sizeof(own));
-    comm::Copies received(sent.size());
-    swap_bytes(world, partner, sent.data(), received.data(), 8 * std::ssize(sent));
-    double other = 0;
-    comm::recover(received, &other, sizeof(other));
-    return std::max(own, other);
-  };
-  const HostMatrix out(message_side, message_side, Precision::fp64);
-  const HostMatrix in(message_side, message_side, Precision::fp64);
-  const HostMatrix expected(message_side, message_side, Precision::fp64);
-  Generator(world.rank(), Operand::b).read(whole_message, out.view());
-  Generator(partner, Operand::b).read(whole_message, expected.view());
-  const std::uint64_t expected_sum = checksum(whole_message, expected.view());
-
-  Incident damage{.message = "a message arrived damaged", .partner = partner_device};
-  Index messages = 0;
-  for (Index window = 0; window < least_windows; ++window) {
-    const double end = now() + seconds / least_windows;
-    std::vector<double> rates;
-    // Agreeing whether to go on also starts both ends together.
-    for (fill(in.view(), 0);
-         larger(rates.empty() || (now() < end && !stop_requested()) ? 1 : 0) > 0; ++messages) {
-      const double taken =
-          device.stopwatch.time(message_bytes, [&] { exchange(partner, out.view(), in.view()); });
-      rates.push_back(message_bytes / larger(taken) / 1e9);
-      if (damage.entries == 0 && checksum(whole_message, in.view()) != expected_sum) {
-        compare_bits(in.view(), expected.view(), whole_message, damage);
-        device.record(damage);
-      }
-      fill(in.view(), 0);
-    }
-    device.record("network-gbs", median(rates), partner_device);
-  }
-  device.tally(messages, message_bytes);
-}
 
 /// All ranks multiply together, and verify the product.
 void multiply_together(Session& session) {
@@ -120,21 +58,6 @@ std::vector<int> endpoints_of(const std::vector<std::string>& hosts) {
   return endpoints;
 }
 
-Index network_rounds(Index endpoints) {
-  return endpoints < 2 ? 0 : std::min<Index>(4, round_up(endpoints, 2) - 1);
-}
-
-Index partner_in(Index round, Index endpoint, Index endpoints) {
-  // A round-robin tournament: on a circle of odd length, two meet if they add up to twice the
-  // round's pivot, and the pivot meets the one in the centre. Pivots are spread around the circle.
-  const Index circle = round_up(endpoints, 2) - 1;
-  const Index pivot = round * circle / network_rounds(endpoints);
-  const Index partner = endpoint == circle  ? pivot
-                        : endpoint == pivot ? circle
-                                            : (2 * pivot + circle - endpoint) % circle;
-  return partner < endpoints ? partner : -1;
-}
-
 Incident incident_in_multiply(const Finding& finding, Index device) {
   return {finding.rank < 0 ? -1 : device, "network", finding.verdict,
           "in the distributed multiply, " + finding.message};
@@ -144,22 +67,28 @@ Incident incident_in_multiply(const Finding& finding, Index device) {
 void check_network(Session& session, double seconds) {
   const comm::Communicator& world = session.world;
   TestedDevice& device = session.first_device();
-  Exchange exchange = [&](int partner, ConstView out, View in) {
-    swap_bytes(world, partner, out.data, in.data, out.rows * out.row_bytes());
-  };
-  if (session.fault) exchange = with_fault(exchange, device.stopwatch, session.fault->kind);
   const std::vector<int> endpoints = endpoints_of(world.all_gather(device.facts.host));
   const std::vector<Index> devices = world.all_gather(device.index);
-  const Index count = std::ssize(endpoints);
-  const Index own = std::ranges::find(endpoints, world.rank()) - endpoints.begin();
-  const Index rounds = network_rounds(count);
-  for (Index round = 0; round < rounds; ++round) {
-    if (const Index other = own < count ? partner_in(round, own, count) : -1; other >= 0) {
-      meet(world, exchange, device, endpoints[other], devices[endpoints[other]],
-           seconds / static_cast<double>(rounds));
+  std::vector<Index> ends(endpoints.size());
+  std::ranges::transform(endpoints, ends.begin(), [&](int rank) { return devices[rank]; });
+  const Index own = std::ranges::find(ends, device.index) - ends.begin();
+  Payload payload;
+  Stopwatch stopwatch(session.request.simulated_clock);
+  hold_rounds(session, ends, own, few_rounds, seconds, [&](Index other, double own_seconds) {
+    const int partner = other < 0 ? -1 : endpoints[other];
+    Meeting meeting(world, partner,
+                    with_fault(through_mpi(world, partner), stopwatch, session.fault, partner),
+                    payload, stopwatch);
+    meeting.time_bursts(own_seconds);
+    if (other < 0) return;
+    meeting.record_faults(device, ends[other]);
+    for (Index window = 0; window < least_windows; ++window) {
+      device.record("network-gbs",
+                    std::min(meeting.sent_gbs.at(window), meeting.received_gbs.at(window)),
+                    ends[other]);
     }
-    world.together(comm::throw_if_damaged);
-  }
+    device.tally(meeting.sent_messages + meeting.received_messages, Payload::message_bytes);
+  });
   multiply_together(session);
 }
 

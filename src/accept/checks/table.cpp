@@ -8,7 +8,8 @@
 
 namespace rowgemm::accept {
 
-RunCheck check_compute, check_memory, check_link, check_peers, check_network, check_storage;
+RunCheck check_compute, check_memory, check_link, check_peers, check_network, check_adapters,
+    check_fabric, check_storage;
 
 namespace {
 
@@ -22,6 +23,12 @@ std::vector<Quantity> rates_of_each_precision() {
     rates.back().part = part::gpu;
   }
   return rates;
+}
+
+/// A figure that depends on the distance to the partners, or on the size of the job.
+Quantity held_to_floors_only(const char* key, const char* label, const char* unit,
+                             bool more_is_better) {
+  return {key, label, unit, true, more_is_better, {}, {}, false};
 }
 
 }  // namespace
@@ -71,6 +78,33 @@ const std::vector<Check>& all_checks() {
        8,
        {{"network-gbs", "network rate", "GB/s"}},
        check_network},
+      {{.name = "adapters",
+        .part = part::adapter,
+        .description =
+            "Each network adapter alone exchanges checked messages with those of other nodes.",
+        .needs = "libfabric, and several nodes that each have a network namespace of their own"},
+       10,
+       {{"adapter-send-gbs", "adapter send rate", "GB/s"},
+        {"adapter-receive-gbs", "adapter receive rate", "GB/s"},
+        held_to_floors_only("adapter-latency-us", "adapter latency", "µs", false)},
+       check_adapters,
+       [](const Session& session) {
+         return std::ranges::count(session.results.acceptance->nodes, true,
+                                   &NodeFacts::ports_listed) > 1;
+       }},
+      {{.name = "fabric",
+        .part = part::node,
+        .description = "All ranks of all nodes exchange checked messages at once, in pairs across "
+                       "the machine and then all together.",
+        .needs = "several nodes"},
+       6,
+       {{"fabric-gbs", "fabric rate", "GB/s"},
+        held_to_floors_only("fabric-latency-us", "fabric latency", "µs", false),
+        held_to_floors_only("fabric-tail-us", "fabric tail latency", "µs", false),
+        held_to_floors_only("all-reduce-gbs", "all-reduce rate", "GB/s", true),
+        held_to_floors_only("all-to-all-gbs", "all-to-all rate", "GB/s", true)},
+       check_fabric,
+       [](const Session& session) { return session.results.acceptance->nodes.size() > 1; }},
       {{.name = "storage",
         .part = part::machine,
         .description = "Data that is written to the file system must come back intact. This blames "

@@ -27,10 +27,17 @@ class Findings {
   /// Each note is said once, with all the hosts of which it is true.
   void note(const std::string& what, const std::string& host) { notes_[what].insert(host); }
 
+  /// Names an adapter of this host that has been blamed, if there is one.
+  std::string blamed_adapter(const std::string& host) const;
+
   Judgement close();
 
  private:
+  std::set<std::string> with_partners(const DeviceFacts& end);
+
   Judgement judgement_;
+  std::map<std::string, std::string> blamed_adapters_;  ///< by host
+  std::map<const DeviceFacts*, std::set<Index>> partners_;
   std::set<std::pair<std::string, std::string>> tested_;
   std::map<std::string, std::set<std::string>> notes_;
 };

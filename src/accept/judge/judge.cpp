@@ -4,6 +4,7 @@
 
 #include "accept/judge/findings.hpp"
 #include "accept/judge/peers.hpp"
+#include "accept/judge/ports.hpp"
 #include "accept/judge/sentences.hpp"
 #include "accept/request.hpp"
 #include "model/text.hpp"
@@ -103,7 +104,8 @@ void judge_coverage(Findings& findings) {
     if (check.part == part::device || !contains(checks, check.name) || done.contains(check.name))
       continue;
     const bool omitted = std::ranges::count(evidence.omissions, check.name, &Omission::check) > 0;
-    if (check.part == part::machine || (check.part == part::pair && !omitted))
+    if (check.part == part::machine || (check.part == part::pair && !omitted) ||
+        (part::is_link(check.part) && !check.required))
       findings.untested({"cannot-run", "", check.needs, check.name});
     if ((evidence.terms.checks_named || done.empty()) && excused.empty())
       findings.add({Verdict::incomplete, check.name,
@@ -144,6 +146,7 @@ Judgement judge(const Evidence& evidence) {
   judge_transfers(findings);
   judge_damage_between_gpus(findings);
   judge_census(findings);
+  judge_ports(findings);
   judge_coverage(findings);
   judge_speeds(findings);
   judge_telemetry(findings);

@@ -33,6 +33,9 @@ Gap out_of_reach(const std::vector<std::string>& precisions);
 /// compared in place of the measurements, and each keeps the limit of its own run as well.
 Judgement judge_speeds_alone(const Evidence& evidence, const std::vector<Rate>& rates = {});
 
+/// Gives each rate with its limit, and makes no findings.
+std::vector<Rate> judged_rates(const Evidence& evidence);
+
 /// Gives what a later run is held to, which is each device's rates and the medians of like devices.
 std::vector<Reference> baseline_of(const Evidence& evidence);
 

@@ -24,7 +24,7 @@ const std::map<std::string, const char*> gap_sentences{
     {"no-xids", "Xid events: the driver gives none"},
     {"omitted", "{1}: {0}"},
     {"one-node", "the network between nodes: there is one node"},
-    {"out-of-reach", "GPUDirect, a node's further network cards, and {0}"},
+    {"out-of-reach", "NCCL between nodes, and {0}"},
     {"unfinished", "whatever was left when the run ended early"},
 };
 
@@ -47,6 +47,10 @@ std::string described(const Incident& incident) {
 std::string sighting(const Ruling& ruling, const Terms& terms, const DeviceFacts* device) {
   std::string when = formatted(". Seen {:.1f} s after {}", ruling.time, terms.started);
   if (device == nullptr) return when;
+  if (!device->adapter.empty()) {
+    const std::string slot = device->pci_address.empty() ? "" : ", device " + device->pci_address;
+    return formatted("{} on {}, {}{}", when, device->adapter, device->model, slot);
+  }
   if (!device->gpu) return formatted("{} on {}, cores {}", when, device->model, device->cpus);
   const auto known = [](const std::string& text) { return text.empty() ? "unknown" : text; };
   return formatted("{} on {} {}, PCI {}, serial {}, VBIOS {}, driver {}", when, device->model,

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "accept/judge/links.hpp"
 #include "accept/judge/peers.hpp"
+#include "accept/judge/ports.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::accept {
@@ -11,15 +13,19 @@ namespace {
 /// Figures by their owner and their quantity.
 using References = std::map<std::pair<std::string, std::string>, double>;
 
-/// Sets the rate's value to the worst that was not bettered for `least_windows` in a row. A link is
-/// as good as its best window, because a slow partner slows both ends.
+/// Sets the rate's value to the worst that was not bettered for `least_windows` in a row. The end
+/// of a link is as good as the best that it reached twice, because a slow partner slows both ends.
 void summarise(const std::vector<Measurement>& windows, const Quantity& quantity, Rate& rate) {
   const auto worse = [&](double one, double other) { return quantity.worse(one, other); };
-  const bool link = quantity.part == part::node;
+  const bool link = part::is_link(quantity.part);
   std::vector<double> values(windows.size());
   std::ranges::transform(windows, values.begin(), &Measurement::value);
   rate.windows = std::ssize(values);
-  rate.value = rate.typical = link ? std::ranges::max(values, worse) : median(values);
+  rate.value = rate.typical = median(values);
+  if (link && quantity.compared) {
+    std::ranges::sort(values, worse);
+    rate.value = rate.typical = values[std::max<Index>(0, rate.windows - 2)];
+  }
   rate.time = windows.back().time;
   for (Index end = least_windows; !link && quantity.judged && end <= rate.windows; ++end) {
     const double best =
@@ -49,16 +55,17 @@ std::string name_of_device(const DeviceFacts& device, const Rate& rate) {
 
 class SpeedJudge {
  public:
-  explicit SpeedJudge(Findings& findings) : findings_(findings), evidence_(findings.evidence) {
+  explicit SpeedJudge(Findings& findings)
+      : findings_(findings),
+        evidence_(findings.evidence),
+        bought_adapters_(bought_adapters(evidence_)) {
     for (const Reference& each : evidence_.floors)
       floors_[{each.owner, each.quantity}] = each.value;
     for (const Reference& each : evidence_.baseline)
       baseline_[{each.owner, each.quantity}] = each.value;
-    for (const Measurement& measured : evidence_.measurements)
-      partners_[{measured.device, measured.quantity}].insert(measured.partner);
   }
 
-  void judge(std::vector<Rate> rates) {
+  void judge(std::vector<Rate>& rates) {
     std::map<References::key_type, std::vector<double>> alike;
     for (const Rate& rate : rates) {
       if (excuse_for(rate).empty())
@@ -77,6 +84,9 @@ class SpeedJudge {
       findings_.add(rate);
     }
   }
+
+  /// Whether a link's end is to blame for being slow depends on its partners.
+  std::vector<SlowEnd> slow_ends;
 
  private:
   /// What in the set-up keeps this rate from saying anything of the hardware, if anything does.
@@ -99,12 +109,14 @@ class SpeedJudge {
         source +=
             formatted(" {} {:g}%", quantity.more_is_better ? "less" : "plus", 100 * tolerance);
     };
-    if (rate.floor == 0 && rate.setting != within_a_node)
+    const bool bought = device.adapter.empty() || bought_adapters_.contains(rate.device);
+    if (rate.floor == 0 && rate.setting != within_a_node && bought)
       rate.floor = floors_[{rate.node_class, rate.quantity}];
     const double own = baseline_[{name_of_device(device, rate), rate.quantity}];
     if (rate.baseline == 0)
       rate.baseline = own > 0 ? own : baseline_[{name_of_peers(rate), rate.quantity}];
     consider(rate.floor, 0, "its class's floor");
+    if (!quantity.compared) return source;
     consider(rate.baseline, rate.tolerance, own > 0 ? "its own baseline" : "its class's baseline");
     if (rate.like_devices >= least_peers)
       consider(rate.median, rate.tolerance, "its class's median");
@@ -116,7 +128,7 @@ class SpeedJudge {
     const std::string excuse = excuse_for(rate);
     if (!excuse.empty()) {
       findings_.untested({"crowded", device.host, excuse});
-    } else if (rate.limit == 0) {
+    } else if (rate.limit == 0 && quantity.compared) {
       const char* kind = device.gpu ? "GPU" : "CPU";
       const bool own = quantity.part == part::gpu || quantity.part == part::rank;
       findings_.untested(
@@ -134,14 +146,18 @@ class SpeedJudge {
                   quantity.label, quantity.more_is_better ? "low" : "high", quantity.key,
                   quantity.more_is_better ? "under" : "over", rate.value, quantity.unit,
                   least_windows, source);
+    if (part::is_link(quantity.part)) {
+      ruling.detail =
+          formatted("the {} is too {}: {} came to {:.5g} {} in {} measurements, against {}",
+                    quantity.label, quantity.more_is_better ? "low" : "high", quantity.key,
+                    rate.value, quantity.unit, rate.windows, source);
+    }
     if (!excuse.empty() || confinement_explains(device, quantity, rate)) {
       ruling.verdict = Verdict::incomplete;
       ruling.detail +=
           ". The set-up explains it: " + (excuse.empty() ? device.confinement : excuse);
-    } else if (quantity.part == part::node && partners_[{rate.device, rate.quantity}].size() < 2) {
-      ruling.detail = formatted("on {}, {}. It takes a third node to tell which end is slow",
-                                device.host, ruling.detail);
-      return findings_.add(ruling);
+    } else if (part::is_link(quantity.part)) {
+      return slow_ends.push_back({&rate, ruling});
     } else if (quantity.part == part::pair) {
       return slow_peers_.rule(rate, ruling);
     } else if (quantity.part == part::machine) {
@@ -155,8 +171,14 @@ class SpeedJudge {
   SlowPeers slow_peers_{findings_};
   References floors_;
   References baseline_;
-  std::map<std::pair<Index, std::string>, std::set<Index>> partners_;  ///< by device and quantity
+  std::set<Index> bought_adapters_;
 };
+
+void judge_rates(Findings& findings, std::vector<Rate> rates) {
+  SpeedJudge judge(findings);
+  judge.judge(rates);
+  judge_links(findings, rates, judge.slow_ends);
+}
 
 /// Gives each device's figure for each quantity, which has not been judged yet.
 std::vector<Rate> rates_of(const Evidence& evidence) {
@@ -208,7 +230,7 @@ void judge_unmeasured_floors(Findings& findings) {
   }
   for (const Reference& floor : evidence.floors) {
     const Quantity quantity = evidence.quantity(floor.quantity);
-    const bool applies = quantity.part != part::node || evidence.nodes.size() > 1;
+    const bool applies = !part::is_link(quantity.part) || evidence.nodes.size() > 1;
     for (const NodeFacts& node : evidence.nodes) {
       if (node.node_class != floor.owner ||
           (applies && measured.contains({node.host, quantity.key})))
@@ -228,7 +250,7 @@ void judge_unmeasured_floors(Findings& findings) {
 }  // namespace
 
 void judge_speeds(Findings& findings) {
-  SpeedJudge(findings).judge(rates_of(findings.evidence));
+  judge_rates(findings, rates_of(findings.evidence));
   judge_unmeasured_floors(findings);
 }
 
@@ -237,15 +259,22 @@ Judgement judge_speeds_alone(const Evidence& evidence, const std::vector<Rate>& 
   if (rates.empty()) {
     judge_speeds(findings);
   } else {
-    SpeedJudge(findings).judge(rates);
+    judge_rates(findings, rates);
   }
   return findings.close();
+}
+
+std::vector<Rate> judged_rates(const Evidence& evidence) {
+  Findings unused(evidence);
+  std::vector<Rate> rates = rates_of(evidence);
+  SpeedJudge(unused).judge(rates);
+  return rates;
 }
 
 std::vector<Reference> baseline_of(const Evidence& evidence) {
   std::vector<Reference> references;
   std::set<std::pair<std::string, std::string>> groups;
-  for (const Rate& rate : judge_speeds_alone(evidence).rates) {
+  for (const Rate& rate : judged_rates(evidence)) {
     if (rate.like_devices == 0 || !evidence.quantity(rate.quantity).judged) continue;
     references.push_back(
         {name_of_device(evidence.devices[rate.device], rate), rate.quantity, rate.typical});

@@ -19,8 +19,9 @@
 namespace rowgemm::cli {
 namespace {
 
-const std::vector<std::string> class_keys{"name",  "hosts",  "gpus",   "model",  "cpu-model",
-                                          "cores", "memory", "floors", "nvlinks"};
+const std::vector<std::string> class_keys{"name",      "hosts",         "gpus",         "model",
+                                          "cpu-model", "cores",         "memory",       "nvlinks",
+                                          "adapters",  "adapter-names", "adapter-rate", "floors"};
 
 std::vector<std::string> floor_keys() {
   std::vector<std::string> keys;
@@ -186,6 +187,16 @@ class Reader {
     bought.gpus = count(table, "gpus");
     bought.cores = count(table, "cores");
     bought.nvlinks = count(table, "nvlinks");
+    bought.adapters = count(table, "adapters");
+    with(table, "adapter-names", [&](const std::string& text) {
+      if (!accept::expand_hosts(text).empty()) bought.adapter_names = text;
+    });
+    with(table, "adapter-rate", [&](const std::string& text) {
+      // Links are sold in Gbit/s, and floors are in GB/s, so a bare number could mean either.
+      if (!text.ends_with("/s"))
+        throw Error(Verdict::invalid, "adapter-rate needs its unit, as in \"400Gbit/s\"");
+      bought.adapter_gbs = parse_gbs(text);
+    });
     if (const toml::node* floors = table.get("floors")) add_floors(*floors, bought.name);
     config_.classes.push_back(bought);
   }

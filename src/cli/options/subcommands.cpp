@@ -114,7 +114,7 @@ void declare_accept(CLI::App& app, Options& options) {
   test.output("Where the evidence goes, as it is gathered");
   test.judging();
   test.placement(false);
-  test.faults("2m", "slow, slow-link, ");
+  test.faults("2m", "slow, slow-link, slow-uplink, slow-adapter, corrupt-adapter, ");
   test.command().add_flag("--simulated-clock", request.simulated_clock,
                           "Count work in place of time, to show the slow faults on a busy machine");
 }

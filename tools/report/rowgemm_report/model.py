@@ -176,6 +176,7 @@ class Device:
     crowding: str = ""
     replaced_by: str = ""
     nvswitch: bool = False
+    adapter: str = ""  # the name of a network port
 
 
 @dataclass(frozen=True)
@@ -186,6 +187,7 @@ class Quantity:
     unit: str
     more_is_better: bool
     judged: bool
+    compared: bool = True  # if not, it is held only to a floor
 
     def speed(self, value: float, reference: float) -> float:
         """Compares two figures so that a ratio under 1 is worse, whichever way is better."""

@@ -14,6 +14,7 @@ def page(report: Report, title: str) -> str:
     sections = [
         contract.section(report),
         findings.section(report), findings.coverage(report), node_map.section(report),
+        node_map.adapters(report),
         gpu_pairs.section(report), spread.section(report), phases.section(report),
         soak.section(report), drift.section(report), sizes.section(report), scaling.section(report),
         baseline.section(report), products.section(report), files.section(report),

@@ -82,7 +82,7 @@ def peer_text(run: Run) -> str:
 
 
 def device_text(device: Device) -> str:
-    part = f"GPU {device.pci_address}".strip() if device.gpu else "cores"
+    part = f"GPU {device.pci_address}".strip() if device.gpu else device.adapter or "cores"
     return f"{device.host}, {part}" + (f", rank {device.rank}" if device.rank >= 0 else "")
 
 

@@ -1,4 +1,4 @@
-"""Draws every node and device, coloured by its speed among like devices."""
+"""Draws each node's devices, and its adapters, coloured by their speed among like ones."""
 
 from bisect import bisect_right
 
@@ -25,19 +25,24 @@ def _worst_first(rate: Rate) -> float:
 
 
 class NodeMap:
-    def __init__(self, report: Report):
-        self.blamed = report.blamed
+    def __init__(self, report: Report, devices: list[Device]):
+        self.blamed = {each.id: report.blamed[each.id] for each in devices
+                       if each.id in report.blamed}
         self.waived = {each.device: f"wrong bits waived in {each.check}" for each in report.waived}
-        self.devices = grouped(sorted(report.devices, key=lambda each: (each.rank, each.id)),
-                               lambda device: device.host)
+        self.devices = grouped(
+            sorted(devices, key=lambda each: (host_order(each.adapter), each.rank, each.id)),
+            lambda device: device.host)
         self.findings = grouped(report.findings, lambda finding: finding.host)
         # A host that never appeared is known only from its findings.
         self.hosts = sorted({*self.devices, *self.findings} - {""}, key=host_order)
-        shown = (rate for rate in report.rates if rate.quantity.judged or not report.from_accept)
+        ids = {device.id for device in devices}
+        shown = (rate for rate in report.rates if rate.device.id in ids and rate.quantity.compared
+                 and (rate.quantity.judged or not report.from_accept))
         self.rates = {key: min(rates, key=_worst_first)
                       for key, rates in grouped(shown, lambda rate: rate.device.id).items()}
         self.compared = sorted((rate for rate in self.rates.values() if rate.like_devices > 1),
                                key=_worst_first)
+        self.small = len(self.hosts) <= MOST_CARDS and len(devices) <= MOST_ON_CARDS
         self.shades: set[str] = set()
 
     def cell(self, device: Device, on_card: bool) -> Html:
@@ -47,7 +52,9 @@ class NodeMap:
             said = f"{rate_text(rate.value, rate.quantity.unit)} in {rate.quantity.label}"
             if rate.like_devices > 1:
                 shade = f"s{bisect_right(STEPS, rate.against(rate.median))}"
-                versus, check = change_text(rate.against(rate.median)), rate.quantity.check
+                versus = change_text(rate.against(rate.median))
+                check = (rate_text(rate.value, rate.quantity.unit) if device.adapter
+                         else rate.quantity.check)
             elif not device.crowding:
                 shade = "alone"
         self.shades.add(shade)
@@ -56,7 +63,7 @@ class NodeMap:
         waived = self.waived.get(device.id, "")
         content: list[object] = ["×" if blamed else "○" if waived else ""]
         if on_card:
-            content = [tag("small", "GPU" if device.gpu else "CPU",
+            content = [tag("small", device.adapter or ("GPU" if device.gpu else "CPU"),
                            f" · rank {device.rank}" if device.rank >= 0 else ""),
                        tag("b", versus or said), f" {check}",
                        *(tag("small", f"× {fault}", css="fault") for fault in blamed),
@@ -104,26 +111,39 @@ class NodeMap:
                   (("bad", "blamed node"), ("open", "node not settled")) if css in tones]
         return tag("p", *keys, *marks, css="legend")
 
-
-def section(report: Report) -> Section:
-    chart = NodeMap(report)
-    parts = []
-    if chart.hosts:
-        small = len(chart.hosts) <= MOST_CARDS and len(report.devices) <= MOST_ON_CARDS
-        drawn = chart.cards() if small else chart.rows()
-        what = ("speed in the quantity where it does worst" if report.from_accept
-                else "rate by kernel time, in its host's largest product")
-        layout = "" if small else (" Each row runs from the host on its left to that on its right, "
-                                   "and a node's cores lie under its GPUs.")
+    def parts(self, kind: str, what: str, layout: str) -> list[Html]:
+        """`layout` ends the sentence on how the rows of a large machine are arranged."""
+        drawn = self.cards() if self.small else self.rows()
+        rows = "" if self.small else (" Each row runs from the host on its left to that on its "
+                                      f"right, and {layout}.")
         cross = (" A cross marks blame, which can be for something other than speed, or from an "
-                 "earlier run." if report.blamed else "")
-        parts = [remark(f"{counted(len(chart.hosts), 'node')}. Colour and percentage show each "
-                        f"device's {what}, against the median of like devices.{cross}{layout}"),
-                 chart.legend(), drawn]
-        if not small and (slowest := chart.compared[:SLOWEST_LISTED]):
-            parts += [tag("h3", "Slowest devices"), table(
-                ("Device", "Measured", "Rate", "Against median"),
+                 "earlier run." if self.blamed else "")
+        parts = [remark(f"{counted(len(self.hosts), 'node')}. Colour and percentage show each "
+                        f"{kind}'s {what}, against the median of like {kind}s.{cross}{rows}"),
+                 self.legend(), drawn]
+        if not self.small and (slowest := self.compared[:SLOWEST_LISTED]):
+            parts += [tag("h3", f"Slowest {kind}s"), table(
+                (kind.capitalize(), "Measured", "Rate", "Against median"),
                 [(device_text(rate.device), rate.quantity.label,
                   rate_text(rate.value, rate.quantity.unit), change_text(rate.against(rate.median)))
                  for rate in slowest], figures={2, 3})]
+        return parts
+
+
+def section(report: Report) -> Section:
+    chart = NodeMap(report, [device for device in report.devices if not device.adapter])
+    what = ("speed in the quantity where it does worst" if report.from_accept
+            else "rate by kernel time, in its host's largest product")
+    parts = chart.parts("device", what, "a node's cores lie under its GPUs") if chart.hosts else []
     return Section("map", "Nodes and GPUs", parts)
+
+
+def adapters(report: Report) -> Section:
+    """Leaves out the ports that no node uses."""
+    used = {rate.device.adapter for rate in report.rates} | {
+        device.adapter for device in report.devices if device.id in report.blamed}
+    ports = [device for device in report.devices if device.adapter and device.adapter in used]
+    parts = NodeMap(report, ports).parts(
+        "adapter", "rate in the direction where it does worse",
+        "a node's adapters are in the order of their names") if ports else []
+    return Section("adapters", "Network adapters", parts)

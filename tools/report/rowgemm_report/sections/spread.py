@@ -18,7 +18,8 @@ def section(report: Report) -> Section:
     if report.from_accept:
         parts.insert(0, remark("Each rate is the latest figure that the program judged: the worst "
                                "that lasted for three measurements, or for a link between nodes "
-                               "the best. The median is that of the devices' typical rates."))
+                               "the second best. The median is that of the devices' typical "
+                               "rates."))
     return Section("spread", "Spread within each class", parts if classes else [])
 
 
@@ -26,7 +27,7 @@ def _of_class(of_class: list[Rate]) -> Html:
     quantities = sorted(grouped(of_class, lambda rate: rate.quantity).values(),
                         key=lambda rates: not rates[0].quantity.judged)
     strips = [strip_of(rates, lambda rate: rate.median) for rates in quantities
-              if all(rate.like_devices > 1 for rate in rates)]
+              if rates[0].quantity.compared and all(rate.like_devices > 1 for rate in rates)]
     rows = []
     for rates in quantities:
         quantity = rates[0].quantity
