@@ -38,3 +38,18 @@ def test_device_arrays_give_the_hosts_bits(dtype, order):
         on_cpu.gemm(a, b, c, alpha=0.3, beta=-2, op_a="C")
         assert context.backend == "cuda"
     assert np.array_equal(on_gpu[2].fetched(), c)
+
+
+def test_it_waits_for_the_stream_that_fills_its_operands():
+    cupy = pytest.importorskip("cupy")
+    rng = np.random.default_rng(2)
+    a, b = rng.normal(size=(2, 512, 512))
+    with rowgemm.Context(verify="off") as context, cupy.cuda.Stream(non_blocking=True):
+        on_gpu = [cupy.asarray(each) for each in (0 * a, b, 0 * a)]
+        late, ballast = cupy.asarray(a), cupy.empty((2, 2**27))
+        context.gemm(*on_gpu)
+        for _ in range(100):
+            ballast[0] = ballast[1]
+        on_gpu[0][:] = late
+        context.gemm(*on_gpu)
+        assert np.array_equal(on_gpu[2].get(), context.matmul(a, b))

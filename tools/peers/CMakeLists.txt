@@ -13,7 +13,6 @@ add_peer(one_rank rowgemm_multiply rowgemm_gpus)
 if(ROWGEMM_WITH_CUDA AND TARGET CUDA::cublas)
   add_peer(fallback rowgemm_gpus)
   add_peer(cublasxt rowgemm_gpus CUDA::cublas)
-  add_peer(library rowgemm::rowgemm CUDA::cudart_static OpenMP::OpenMP_CXX)
 endif()
 
 find_library(ROWGEMM_SCALAPACK NAMES scalapack-openmpi scalapack NAMES_PER_DIR)
@@ -23,6 +22,11 @@ if(ROWGEMM_SCALAPACK AND ROWGEMM_OPENBLAS)
   add_peer(pdgemm rowgemm_comm -Wl,--no-as-needed ${ROWGEMM_OPENBLAS} ${ROWGEMM_SCALAPACK})
   add_peer(drop_in MPI::MPI_CXX -Wl,--no-as-needed ${ROWGEMM_OPENBLAS} ${ROWGEMM_SCALAPACK}
     rowgemm::scalapack ${CMAKE_DL_LIBS})
+endif()
+
+if(ROWGEMM_SCALAPACK AND ROWGEMM_WITH_CUDA AND TARGET CUDA::cublas)
+  add_peer(library rowgemm::rowgemm rowgemm::scalapack ${ROWGEMM_SCALAPACK} CUDA::cudart_static
+    CUDA::cublas OpenMP::OpenMP_CXX)
 endif()
 
 find_library(ROWGEMM_SIMGRID simgrid)
