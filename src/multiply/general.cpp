@@ -86,7 +86,7 @@ GeneralMultiplier::Crew& GeneralMultiplier::crew_for(const GeneralProduct& produ
     return on_gpus_ ? *on_gpus_ : first_;
   }
   if (!gpus_wait_) return on_gpus_ ? *on_gpus_ : first_;
- if (product.alpha.is(0)) return first_;
+  if (product.alpha.is(0)) return first_;
   const double gain = seconds_gained_on_gpu(product.arrangement, product.precision, first_.threads);
   if (gain <= 0) return first_;
   // The GPUs are started once the products so far would have repaid that.
@@ -148,6 +148,12 @@ void GeneralMultiplier::run(const GeneralProduct& product, Crew& crew, const Upd
   const int rank = world_.rank();
   const bool verified = verify_ != "off";
   Backend& backend = *crew.worker.backend;
+  if (is_narrow(product.precision)) {
+    world_.together([&] {
+      const std::string failure = backend.traits(product.precision).failed_trial;
+      if (!failure.empty()) throw Error(Verdict::wrong, failure, "trial");
+    });
+  }
   crew.request.precision = product.precision;
   Site& site =
       site_for(plan_around_c(arrangement, crew.request, !verified && !update.overwrites()));

@@ -25,7 +25,10 @@ class ProductRunner {
         plan_(plan),
         options_(options),
         product_{world_, plan, worker.device_bytes, {world_, plan, operands}} {
-    for (Backend* backend : {worker.backend.get(), worker.peer.get()}) {
+    peer_lacks_precision_ =
+        world_.max(worker.peer && !worker.peer->traits(plan.precision).tuned ? 1 : 0) != 0;
+    for (Backend* backend :
+         {worker.backend.get(), peer_lacks_precision_ ? nullptr : worker.peer.get()}) {
       if (backend == nullptr) continue;
       const bool vendors =
           backend == worker.peer.get() || is_vendors(worker.placement.self.backend);
@@ -135,6 +138,10 @@ class ProductRunner {
         product_.exchange.rings(),
         [](const PanelRing* ring) { return ring != nullptr && ring->sharing_failed(); });
     if (const std::string idle = idle_note(plan_); !idle.empty()) all.push_back(idle);
+    if (peer_lacks_precision_) {
+      all.push_back(formatted("{} is compared with nothing, since cuBLAS lacks it on so old a GPU",
+                              name_of(plan_.precision)));
+    }
     if (world_.max(unshared) > 0) {
       all.emplace_back(
           "/dev/shm is too small for a node's panels, so each rank receives its own copy of them");
@@ -208,6 +215,7 @@ class ProductRunner {
   const ProductOptions& options_;
   Product product_;
   std::vector<Series> series_;
+  bool peer_lacks_precision_ = false;
   bool pinned_ = false;
 };
 

@@ -110,7 +110,7 @@ TEST(Compute, TheChainAndNotTheMajorityDecidesBetweenDevices) {
 class TruncatingDevice final : public ForwardingBackend {
  public:
   TruncatingDevice() : ForwardingBackend(one_core()) {}
-  Traits traits(Precision /*precision*/) const override { return {"truncating", false}; }
+  Traits traits(Precision /*precision*/) const override { return {"tensor", false}; }
   void prepare(View operand) override {
     for (Index i = 0; i < operand.rows; ++i)
       std::reverse(operand.row<float>(i), operand.row<float>(i) + operand.columns);
@@ -161,7 +161,7 @@ class ModelledDevice final : public ForwardingBackend {
   ModelledDevice(const char* claimed, const char* real)
       : ForwardingBackend(one_core()), claimed_(claimed), real_(real) {}
   Traits traits(Precision precision) const override {
-    return {.kernel = "modelled", .tensor_core = test::arithmetic_of(claimed_, precision)};
+    return {.kernel = "tensor", .tensor_core = test::arithmetic_of(claimed_, precision)};
   }
   void multiply(ConstView a, ConstView b, View c, std::optional<Index>, const Poll&) override {
     rowgemm::copy(test::modelled_product(test::arithmetic_of(real_, c.precision), a, b).view(), c);
@@ -184,6 +184,18 @@ TEST(Compute, TheModelCatchesALoneTensorCoreThatAlwaysRoundsWrongly) {
           << name_of(precision);
     }
   }
+}
+
+TEST(Compute, AGpuThatFollowsNoModelIsOutvotedByThoseOfItsMakeThatDo) {
+  Bench sound(std::make_unique<ModelledDevice>("Hopper", "Hopper"), [](Backend&, View, double) {});
+  Bench odd(std::make_unique<TruncatingDevice>(), [](Backend&, View, double) {});
+  const Problem problem{{40, 40, 50}, Precision::bf16};
+  const ComputeCheck majority(sound.device, problem);
+  ComputeCheck dissenter(odd.device, problem);
+  EXPECT_EQ(dissenter.kind(), majority.kind());
+  ASSERT_FALSE(dissenter.faulty());
+  dissenter.compare(majority.first_sums(), 6);
+  EXPECT_TRUE(dissenter.faulty());
 }
 
 TEST(Memory, FindsABitThatChangesAfterItWasWritten) {

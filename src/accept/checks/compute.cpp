@@ -4,6 +4,7 @@
 
 #include "accept/products/comparison.hpp"
 #include "accept/session.hpp"
+#include "model/error.hpp"
 #include "model/text.hpp"
 #include "platform/activity.hpp"
 #include "platform/stop.hpp"
@@ -23,19 +24,32 @@ bool suits(Entries entries, const Traits& device) {
   return entries == Entries::random || (entries == Entries::scaled) == device.exact;
 }
 
+bool has_vendor(const TestedDevice& device, Precision precision) {
+  return device.vendor && device.vendor->traits(precision).tuned;
+}
+
 /// Has a group's devices compute one product, compares their results with those of all ranks, and
-/// passes each one's check to `go_on`. Returns the devices that have shown no fault.
+/// passes each one's check to `go_on`. Returns the devices that have shown no fault. In cuBLAS's
+/// turn, those without it go on with their own kernels, so that the machine stays under load.
 DeviceGroup compute_and_compare(Session& session, DeviceGroup group, Precision precision,
-                                bool by_vendor, Entries entries,
+                                bool vendors_turn, Entries entries,
                                 const std::function<void(ComputeCheck&)>& go_on) {
   std::map<const TestedDevice*, std::optional<ComputeCheck>> checks;
   for (const TestedDevice* device : group) checks[device];
   session.on_devices(group, [&](TestedDevice& device) {
+    const bool by_vendor = vendors_turn && has_vendor(device, precision);
     if (!suits(entries, (by_vendor ? device.vendor : device.backend)->traits(precision))) return;
     const Index size = device.facts.size;
     const auto seed = static_cast<std::uint64_t>(session.request.terms.seed);
-    checks.at(&device).emplace(device, Problem{{size, size, size}, precision, seed, entries},
-                               by_vendor);
+    try {
+      checks.at(&device).emplace(device, Problem{{size, size, size}, precision, seed, entries},
+                                 by_vendor);
+    } catch (const Error& error) {
+      // That cuBLAS refuses a product says nothing against the GPU.
+      if (!by_vendor || error.verdict() != Verdict::invalid) throw;
+      device.omit(formatted("cuBLAS could not take turns: {}", error.what()));
+      device.vendor.reset();
+    }
   });
 
   std::vector<FirstProduct> own;
@@ -59,18 +73,18 @@ DeviceGroup compute_and_compare(Session& session, DeviceGroup group, Precision p
 }
 
 /// Runs all of a precision's products. Returns the devices that have shown no fault.
-DeviceGroup test_precision(Session& session, DeviceGroup group, Precision precision, bool by_vendor,
-                           double seconds) {
+DeviceGroup test_precision(Session& session, DeviceGroup group, Precision precision,
+                           bool vendors_turn, double seconds) {
   std::vector<Entries> untimed = exact_entries(precision);
   if (is_narrow(precision)) untimed.push_back(Entries::scaled);
   for (const Entries entries : untimed) {
     // A few repeats let the tiles of such a product meet several multiprocessors.
-    group =
-        compute_and_compare(session, group, precision, by_vendor, entries, [](ComputeCheck& check) {
-          for (int repeat = 0; repeat < 3; ++repeat) check.repeat();
-        });
+    group = compute_and_compare(session, group, precision, vendors_turn, entries,
+                                [](ComputeCheck& check) {
+                                  for (int repeat = 0; repeat < 3; ++repeat) check.repeat();
+                                });
   }
-  return compute_and_compare(session, group, precision, by_vendor, Entries::random,
+  return compute_and_compare(session, group, precision, vendors_turn, Entries::random,
                              [&](ComputeCheck& check) { check.run(seconds); });
 }
 
@@ -81,15 +95,12 @@ void check_compute(Session& session, double seconds) {
   session.for_each_group(seconds, [&](const DeviceGroup& group, double own_seconds) {
     for (const std::string& name : precisions) {
       const Precision precision = parse_precision(name);
-      const auto lacks_vendor = [&](const TestedDevice* device) {
-        return !device->vendor || !device->vendor->traits(precision).tuned;
-      };
-      const Index turns = session.world.max(std::ranges::all_of(group, lacks_vendor) ? 1 : 2);
+      const bool any_vendor = std::ranges::any_of(
+          group, [&](const TestedDevice* device) { return has_vendor(*device, precision); });
+      const Index turns = session.world.max(any_vendor ? 2 : 1);
       const double each = own_seconds / real(std::ssize(precisions) * turns);
-      DeviceGroup sound = test_precision(session, group, precision, false, each);
-      if (turns == 1) continue;
-      std::erase_if(sound, lacks_vendor);
-      test_precision(session, sound, precision, true, each);
+      const DeviceGroup sound = test_precision(session, group, precision, false, each);
+      if (turns == 2) test_precision(session, sound, precision, true, each);
     }
   });
 }
@@ -120,13 +131,11 @@ ComputeCheck::ComputeCheck(TestedDevice& device, const Problem& problem, bool by
 }
 
 std::string ComputeCheck::kind() const {
-  std::string arithmetic;
-  if (const std::optional<TensorArithmetic>& core = traits_.tensor_core) {
-    arithmetic = formatted("{} {}", core->block, core->term_bits);
-  } else if (!has_truth()) {
-    // Ranks on like CPUs may have chosen different kernels of their BLAS, which round differently.
-    arithmetic = device_.facts.model + device_.facts.driver + traits_.kernel;
-  }
+  // A GPU that follows no model must meet those of its make that do, so that they can outvote it.
+  // Ranks on like CPUs may have chosen different kernels of their BLAS, which round differently.
+  const std::string arithmetic = traits_.tensor_core || !has_truth()
+                                     ? device_.facts.model + device_.facts.driver + traits_.kernel
+                                     : "";
   return formatted("{} {}", problem_.shape.k, arithmetic);
 }
 
@@ -137,6 +146,7 @@ std::vector<TileSum> ComputeCheck::multiply(View c) {
 
 void ComputeCheck::record(Incident incident) {
   incident.precision = name_of(problem_.precision);
+  if (by_vendor_) incident.message = "in cuBLAS's turn, " + incident.message;
   device_.record(incident);
   faulty_ = true;
 }

@@ -164,12 +164,13 @@ std::vector<std::string> OperandFiles::notes() const {
                                 what));
     };
     const std::string_view precision = name_of(stored_as(precision_));
-    note(counts_[i].not_finite, "of NaN or infinity, which spread into C as IEEE 754 says");
+    const bool fp8 = precision_ == Precision::fp8;
+    note(counts_[i].not_finite, fp8 ? "of NaN or infinity, which spread into C as NaN in fp8"
+                                    : "of NaN or infinity, which spread into C as IEEE 754 says");
     note(counts_[i].lost_range,
          formatted("beyond the range of {}, read as infinity or zero", precision));
     note(counts_[i].lost_digits, formatted("with more integer digits than {} keeps", precision));
     note(counts_[i].missing, "marked as missing, read as the value of --missing");
-    const bool fp8 = precision_ == Precision::fp8;
     const char* wider = fp8 || precision_ == Precision::fp16 ? "tf32 or bf16" : "fp64";
     note(counts_[i].overflowing, formatted("too large for {}, rounded to {}, which spreads into C: "
                                            "scale it down, or use --precision {}",

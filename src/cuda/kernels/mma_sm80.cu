@@ -1,9 +1,9 @@
 // fp64, tf32, bf16 and fp16 on the tensor cores of any GPU from Ampere on.
 //
-//   block   persistent; takes tiles of C up to 128×256, and k in stages 128 bytes deep, in two or
-//   three buffers stage   A and B as they lie in memory, but swizzled to avoid bank conflicts warp
-//   half of the tile's rows and 16 of every 64 columns, in products of 16×8 step    32 bytes of k,
-//   loaded into registers while the step before it is multiplied
+//   block   persistent; takes tiles of C up to 128×256, with k in two or three buffers
+//   stage   128 bytes of k; A and B as they lie in memory, but swizzled to avoid bank conflicts
+//   warp    half of the tile's rows and 16 of every 64 columns, in products of 16×8
+//   step    32 bytes of k, loaded into registers while the step before it is multiplied
 //
 // Lane 4g + t holds rows g and g + 8 of columns 2t and 2t + 1 of each product. In fp64 the sums
 // start from C and take k in order, so they are the FMA chain wherever the instruction is.
