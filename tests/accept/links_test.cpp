@@ -158,6 +158,48 @@ TEST(Links, AGroupBehindABadUplinkIsNamedAndNoNodeIsBlamed) {
   }
 }
 
+// The group is one of the machine's switches, whose uplink leaves a pair half of the rate.
+TEST(Links, NoNodeIsBlamedForAnUplinkOnAnyMachine) {
+  for (Index seed = 0; seed < 60; ++seed) {
+    std::mt19937_64 random(seed);
+    const auto size = static_cast<Index>(2 + random() % 31);
+    const auto switches = static_cast<Index>(3 + random() % 4);
+    const auto bad = static_cast<Index>(random() % switches);
+    LinkFleet fleet(size * switches, 1, seed);
+    fleet.path = [&](Index from, Index to, const Round&) {
+      return (from / size == bad) == (to / size == bad) ? 100 : 24;
+    };
+    const auto doublings = static_cast<Index>(std::bit_width(size * switches - 1UL));
+    fleet.measure(std::max(few_rounds, doublings));
+    EXPECT_THAT(named_parts(fleet.evidence), ElementsAre(unblamed)) << seed;
+    EXPECT_THAT(first_message(fleet.evidence),
+                HasSubstr(formatted("the group n[{}-{}] ", bad * size, (bad + 1) * size - 1)))
+        << switches << " switches";
+  }
+}
+
+TEST(Links, ANodeAmongThoseOfASlowerClassMeetsItsLike) {
+  LinkFleet fleet(48, 1, 1);
+  for (Index node = 0; node < 48; ++node) {
+    fleet.evidence.nodes[node].node_class = node % 11 == 0 ? "fast" : "slow";
+    fleet.gbs[node] *= node % 11 == 0 ? 1 : 0.25;
+  }
+  fleet.evidence.floors = {{"fast", "adapter-send-gbs", 40}};
+  EXPECT_THAT(named_parts(fleet.measure()), IsEmpty());
+}
+
+TEST(Links, ASlowNodeNamesItsNetworkAndNotItsGpu) {
+  Evidence evidence = fleet(4);
+  for (Index end = 0; end < 4; ++end) {
+    for (Index other = 0; other < 4; ++other) {
+      const double gbs = end == 2 || other == 2 ? 20 : 40;
+      evidence.measurements.insert(evidence.measurements.end(), end == other ? 0 : least_windows,
+                                   {end, "network", "network-gbs", gbs, 0, other});
+    }
+  }
+  EXPECT_THAT(named_parts(evidence), ElementsAre("slow n2 network"));
+}
+
 TEST(Links, UplinksThatAreOversubscribedEverywhereGetOnlyANote) {
   LinkFleet fleet(128, 1, 1);
   fleet.path = [](Index from, Index to, const Round&) { return from / 16 == to / 16 ? 100 : 24; };
@@ -194,6 +236,42 @@ TEST(Links, ASignOffKeepsASlowAdapterOpenUntilItIsMeasuredSound) {
   const Results open = sign_off({run(0.7, "1"), run(0.7, "2")}, "", contract);
   EXPECT_EQ(std::tuple(open.verdict, open.findings.at(0).part), std::tuple(Verdict::slow, "ib1"));
   EXPECT_EQ(sign_off({run(0.7, "1"), run(1, "2")}, "", contract).verdict, Verdict::pass);
+}
+
+TEST(Links, AContractHoldsTheAdaptersToItsOwnClass) {
+  const auto unmet = [](const Evidence& run, const NodeClass& bought, double floor = 0) {
+    Contract contract{.file = "site.toml", .checks = {"adapters"}, .classes = {bought}};
+    if (floor > 0) contract.floors = {{"a", "adapter-send-gbs", floor}};
+    const Results results = sign_off({stored(run, "1", 10)}, "", contract);
+    std::string text(name_of(results.verdict));
+    for (const Requirement& each : results.acceptance->requirements)
+      text += each.met ? "" : "; " + each.name;
+    return text;
+  };
+  const auto bought = [](Index count, const char* names, double gbs) {
+    NodeClass each;
+    each.name = "a";
+    std::tie(each.adapters, each.adapter_names, each.adapter_gbs) = std::tie(count, names, gbs);
+    return each;
+  };
+  LinkFleet sound(4, 2, 1);
+  for (Index node = 0; node < 4; ++node) sound.gbs[sound.adapter(node, 1)] /= 2;
+  const Evidence& run = sound.measure();
+  EXPECT_EQ(unmet(run, bought(2, "ib[0-1]", 50)), "pass");
+  EXPECT_EQ(unmet(run, bought(3, "", 0)), "missing; network ports");
+  EXPECT_EQ(unmet(run, bought(0, "ib2", 0)), "missing; network ports");
+  EXPECT_EQ(unmet(run, bought(0, "ib0", 100)), "slow; network ports");
+  EXPECT_EQ(unmet(run, bought(0, "ib0", 0), 40), "pass");
+  EXPECT_THAT(unmet(run, bought(0, "ib1", 0), 40), HasSubstr("adapter send rate"));
+
+  // A run that never looked at the ports meets only a contract that expects none.
+  Contract contract{.file = "site.toml", .classes = {bought(0, "", 0)}};
+  EXPECT_EQ(sign_off({stored(fleet(2), "1", 10)}, "", contract).verdict, Verdict::pass);
+  contract.classes = {bought(8, "", 0)};
+  std::set<std::string> lacking;
+  for (const Finding& each : sign_off({stored(fleet(2), "1", 10)}, "", contract).findings)
+    lacking.insert(each.check);
+  EXPECT_THAT(lacking, ElementsAre("adapters", "ports"));
 }
 
 // ROWGEMM_LINK_FLEETS=N makes N healthy fleets of 2,000 nodes, and a faulty one for every ten.

@@ -8,6 +8,7 @@
 
 #include "accept/link_fleet.hpp"
 #include "accept/links/ports.hpp"
+#include "accept/signoff/sign_off.hpp"
 
 namespace rowgemm::accept {
 namespace {
@@ -159,6 +160,58 @@ TEST_F(Ports, OneThatDiffersFromItsPeersIsNamedAlone) {
   }
 }
 
+TEST_F(Ports, OneThatHasLeftTheBusIsMissedButNotOneUnderAnotherName) {
+  fs::rename(sys(1) / "class/net/eno1", sys(1) / "class/net/enp2s0");
+  EXPECT_THAT(named_parts(run()), IsEmpty());
+  fs::remove(sys(2) / "class/infiniband/mlx5_1");
+  Evidence evidence = run();
+  EXPECT_THAT(named_parts(evidence), ElementsAre("missing n2 mlx5_1"));
+  EXPECT_THAT(judge(evidence).rulings.front().message,
+              testing::AllOf(HasSubstr("no port at 0000:23:00.0"), HasSubstr("--only census")));
+  evidence.nodes[2].cpu_model = "that of another kind of node";
+  EXPECT_THAT(named_parts(evidence), IsEmpty());
+}
+
+TEST_F(Ports, AContainersPortMayEndInTheRun) {
+  add_interface(1, "devices/virtual", "veth3f2a", 1);
+  EXPECT_THAT(named_parts(run([&] { fs::remove(sys(1) / "class/net/veth3f2a"); })), IsEmpty());
+  EXPECT_THAT(named_parts(run([&] { fs::remove(sys(1) / "class/net/veth0"); })),
+              ElementsAre("failed n1 veth0"));
+}
+
+TEST_F(Ports, ALostLinkExplainsTheTransferThatBroke) {
+  Evidence evidence = run([&] { put(1, std::string(second_port) + "state", "1: DOWN"); });
+  const auto port_of = [&](const char* host) {
+    return std::ranges::find(evidence.devices, formatted("{}/mlx5_1", host), &DeviceFacts::id) -
+           evidence.devices.begin();
+  };
+  const auto break_between = [&](const char* one, const char* other) {
+    evidence.incidents = {{port_of(one), "adapters", Verdict::failed, "nothing got through"}};
+    evidence.incidents.back().partner = port_of(other);
+    return named_parts(evidence);
+  };
+  EXPECT_THAT(break_between("n0", "n1"), ElementsAre("failed n1 mlx5_1"));
+  EXPECT_THAT(break_between("n0", "n2"), ElementsAre("failed  ", "failed n1 mlx5_1"));
+  EXPECT_THAT(judge(evidence).rulings.at(1).message, HasSubstr("mlx5_1 on n2 to mlx5_1 on n0"));
+}
+
+TEST_F(Ports, ARetestWithoutPeersClearsOnlyAPortThatWasMended) {
+  const std::string port = second_port;
+  for (const auto& [file, bad, sound] : std::vector<std::array<std::string, 3>>{
+           {port + "state", "1: DOWN", "4: ACTIVE"},
+           {port + "rate", "200 Gb/sec (2X NDR)", "400 Gb/sec (4X NDR)"}}) {
+    put(0, file, bad);
+    const StoredRun failed = stored(run(), "1", 10);
+    const auto after_retest = [&] {
+      return sign_off({failed, stored(run([] {}, 1), "2", 10)}, "").verdict;
+    };
+    EXPECT_EQ(after_retest(), failed.second.verdict);
+    EXPECT_NE(after_retest(), Verdict::pass);
+    put(0, file, sound);
+    EXPECT_EQ(after_retest(), Verdict::pass);
+  }
+}
+
 TEST_F(Ports, CountersFailAPortOnlyByWhatTheyGainInTheRun) {
   const std::string counters = std::string(second_port) + "counters/";
   const auto after = [&](const std::string& file, const char* text) {
@@ -193,11 +246,25 @@ TEST_F(Ports, AClassHoldsALoneNodeToItsNamesCountAndRate) {
   EXPECT_THAT(under(1, "mlx5_0", 100), ElementsAre("slow n0 mlx5_0"));
 }
 
-TEST_F(Ports, ANamedAdapterThatWasNotMeasuredWithTheOthersIsIncomplete) {
+TEST_F(Ports, AnAdapterThatWasBoughtAndNotMeasuredWithTheOthersIsIncomplete) {
+  constexpr Index management = 1;
+  constexpr Index first_adapter = 2;
+  const auto with_only = [&](Index device, const std::vector<Reference>& floors = {}) {
+    Evidence evidence = run([] {}, 1);
+    evidence.floors = floors;
+    evidence.tallies.push_back({device, "adapters", 1});
+    evidence.measurements.push_back({device, "adapters", "adapter-send-gbs", 48});
+    return named_parts(evidence);
+  };
+  const std::string check = "incomplete n0 mlx5_";
+  EXPECT_THAT(with_only(management), IsEmpty());
+  EXPECT_THAT(with_only(management, {{"a", "adapter-send-gbs", 40}}), Contains(check + "0"));
+  bought.adapters = 2;
+  EXPECT_THAT(with_only(management), ElementsAre(check + "0", check + "1"));
+  bought.adapters = 1;
+  EXPECT_THAT(with_only(first_adapter), IsEmpty());
   bought.adapter_names = "mlx5_[0-1]";
-  Evidence evidence = run([] {}, 1);
-  evidence.tallies.push_back({2, "adapters", 1});
-  EXPECT_THAT(named_parts(evidence), ElementsAre("incomplete n0 mlx5_1"));
+  EXPECT_THAT(with_only(first_adapter), ElementsAre(check + "1"));
 }
 
 }  // namespace

@@ -17,9 +17,9 @@ void Findings::add(const DeviceFacts& device, Ruling ruling, const std::string& 
   const bool of_node = evidence.check(ruling.check).part == part::node;
   if (!device.adapter.empty()) {
     ruling.part = device.adapter;
-    if (ruling.blames()) blamed_adapters_.emplace(device.host, device.adapter);
+    if (ruling.blames()) blame_adapter(device.host, device.adapter);
   } else if (of_node && ruling.verdict == Verdict::slow) {
-    ruling.part = blamed_adapter(device.host);
+    ruling.part = network_part(device);
   }
   if (ruling.blames() && (of_node || !device.adapter.empty())) {
     ruling.replay = replay_on(evidence, with_partners(device), device, ruling, limit);
@@ -32,7 +32,17 @@ void Findings::add(const DeviceFacts& device, Ruling ruling, const std::string& 
 
 std::string Findings::blamed_adapter(const std::string& host) const {
   const auto found = blamed_adapters_.find(host);
-  return found == blamed_adapters_.end() ? "" : found->second;
+  return found == blamed_adapters_.end() ? "" : *found->second.begin();
+}
+
+bool Findings::is_blamed(const DeviceFacts& adapter) const {
+  const auto found = blamed_adapters_.find(adapter.host);
+  return found != blamed_adapters_.end() && found->second.contains(adapter.adapter);
+}
+
+std::string Findings::network_part(const DeviceFacts& device) const {
+  const std::string adapter = blamed_adapter(device.host);
+  return adapter.empty() && device.gpu ? whole_network : adapter;
 }
 
 /// Gives the host of a link's end, and those of enough of its partners to compare it with.

@@ -7,6 +7,9 @@
 
 namespace rowgemm::accept {
 
+/// A finding names this part if a node's network is at fault, and no adapter has been singled out.
+constexpr const char* whole_network = "network";
+
 /// Collects what the parts of the judge conclude from one run's evidence.
 class Findings {
  public:
@@ -27,8 +30,15 @@ class Findings {
   /// Each note is said once, with all the hosts of which it is true.
   void note(const std::string& what, const std::string& host) { notes_[what].insert(host); }
 
+  /// `add` does this for an adapter that is among the devices.
+  void blame_adapter(const std::string& host, const std::string& name) {
+    blamed_adapters_[host].insert(name);
+  }
   /// Names an adapter of this host that has been blamed, if there is one.
   std::string blamed_adapter(const std::string& host) const;
+  bool is_blamed(const DeviceFacts& adapter) const;
+  /// Names the part for a fault in the messages of a node, which are filed under `device`.
+  std::string network_part(const DeviceFacts& device) const;
 
   Judgement close();
 
@@ -36,7 +46,7 @@ class Findings {
   std::set<std::string> with_partners(const DeviceFacts& end);
 
   Judgement judgement_;
-  std::map<std::string, std::string> blamed_adapters_;  ///< by host
+  std::map<std::string, std::set<std::string>> blamed_adapters_;  ///< by host
   std::map<const DeviceFacts*, std::set<Index>> partners_;
   std::set<std::pair<std::string, std::string>> tested_;
   std::map<std::string, std::set<std::string>> notes_;

@@ -5,6 +5,7 @@
 #include "accept/judge/findings.hpp"
 #include "accept/judge/peers.hpp"
 #include "accept/judge/ports.hpp"
+#include "accept/judge/replay.hpp"
 #include "accept/judge/sentences.hpp"
 #include "accept/request.hpp"
 #include "model/text.hpp"
@@ -12,21 +13,34 @@
 namespace rowgemm::accept {
 namespace {
 
+std::string name_of_end(const DeviceFacts& end) {
+  return end.adapter.empty() ? formatted("rank {} on {}", end.rank, end.host)
+                             : formatted("{} on {}", end.adapter, end.host);
+}
+
 /// Damaged messages blame an end that had them with several partners. Otherwise either end, or
 /// anything between them, may be at fault.
 void judge_transfers(Findings& findings) {
-  const std::vector<DeviceFacts>& devices = findings.evidence.devices;
+  const Evidence& evidence = findings.evidence;
+  const std::vector<DeviceFacts>& devices = evidence.devices;
+  std::vector<Incident> incidents;
   std::map<Index, std::set<Index>> partners;
-  for (const Incident& incident : findings.evidence.incidents) {
-    if (incident.partner < 0 || findings.evidence.check(incident.check).part == part::pair)
+  for (const Incident& incident : evidence.incidents) {
+    if (incident.partner < 0 || evidence.check(incident.check).part == part::pair) continue;
+    // A port that is at fault already, as one that lost its link is, explains a transfer that
+    // broke.
+    if (incident.verdict == Verdict::failed && (findings.is_blamed(devices.at(incident.device)) ||
+                                                findings.is_blamed(devices.at(incident.partner))))
       continue;
+    incidents.push_back(incident);
     partners[incident.device].insert(incident.partner);
     partners[incident.partner].insert(incident.device);
   }
-  std::set<Index> blamed;
-  for (const Incident& incident : findings.evidence.incidents) {
-    if (incident.partner < 0 || findings.evidence.check(incident.check).part == part::pair)
-      continue;
+  // Adapters come first, so that the findings on their nodes can name them.
+  std::ranges::stable_partition(
+      incidents, [&](const Incident& each) { return !devices.at(each.device).adapter.empty(); });
+  std::set<std::pair<Index, Verdict>> blamed;
+  for (const Incident& incident : incidents) {
     const DeviceFacts& to = devices.at(incident.device);
     const DeviceFacts& from = devices.at(incident.partner);
     const std::size_t of_receiver = partners[incident.device].size();
@@ -34,14 +48,15 @@ void judge_transfers(Findings& findings) {
     const Index culprit = of_sender > of_receiver ? incident.partner : incident.device;
     Ruling ruling{incident.verdict, incident.check, described(incident)};
     if (std::max(of_receiver, of_sender) < 2) {
-      ruling.detail = formatted(
-          "from rank {} on {} to rank {} on {}, {}. No other pair tells which end is at fault",
-          from.rank, from.host, to.rank, to.host, ruling.detail);
+      ruling.detail = formatted("from {} to {}, {}. No other pair tells which end is at fault",
+                                name_of_end(from), name_of_end(to), ruling.detail);
+      ruling.replay = replay_on(evidence, {from.host, to.host}, to, ruling, 0);
       findings.add(ruling);
-    } else if (blamed.insert(culprit).second) {
+    } else if (blamed.emplace(culprit, incident.verdict).second) {
       ruling.detail =
           formatted("with each of {} partners, {}", partners[culprit].size(), ruling.detail);
       ruling.time = incident.time;
+      ruling.part = findings.network_part(devices[culprit]);
       findings.add(devices[culprit], ruling);
     }
   }
@@ -143,10 +158,10 @@ Gap out_of_reach(const std::vector<std::string>& precisions) {
 Judgement judge(const Evidence& evidence) {
   Findings findings(evidence);
   judge_incidents(findings);
+  judge_ports(findings);
   judge_transfers(findings);
   judge_damage_between_gpus(findings);
   judge_census(findings);
-  judge_ports(findings);
   judge_coverage(findings);
   judge_speeds(findings);
   judge_telemetry(findings);

@@ -93,15 +93,10 @@ class LinkJudge {
     return links_.at(ends.first).pairs.at(ends.second);
   }
 
-  /// Counts the partners that are sound, and that have themselves reached this rate's limit.
   Index witnesses(const Rate& rate) const {
     const Quantity quantity = evidence_.quantity(rate.quantity);
-    const auto reaches = [&](const Rate* other) {
-      return other->quantity == rate.quantity && !quantity.worse(other->value, rate.limit);
-    };
     return std::ranges::count_if(links_.at(rate.device).pairs, [&](const auto& pair) {
-      const LinkEnd& partner = links_.at(pair.first);
-      return !partner.slow && std::ranges::any_of(partner.rates, reaches);
+      return links_.at(pair.first).is_witness(rate, quantity);
     });
   }
 
@@ -116,13 +111,20 @@ class LinkJudge {
       }
     }
     if (slow.empty()) return;
-    if (ends.size() > most_on_a_switch && 4 * slow.size() >= all) {
+    const Devices group = slowest_cut(links_, ends);
+    // Uplinks that are too few by design are slow everywhere, or between the machine's halves.
+    const auto beside = [&](auto each) {
+      return group.contains(each.first) == group.contains(each.second);
+    };
+    const bool one_group = 5 * group.size() <= 2 * ends.size() &&
+                           10 * std::ranges::count_if(slow, beside) <= std::ssize(slow);
+    if (ends.size() > most_on_a_switch && 4 * slow.size() >= all && !one_group) {
       return findings_.note(
           check_.name + ": over a quarter of the pairs are slower than their ends, as where the " +
               "uplinks are oversubscribed by design, so pairs are not judged",
           "");
     }
-    name_group(slowest_cut(links_, ends), slow);
+    name_group(group, slow);
     std::erase_if(slow, [&](auto each) { return pair_of(each).windows < proving_windows; });
     if (!slow.empty()) name_pairs(slow);
   }
@@ -202,6 +204,17 @@ class LinkJudge {
 
 bool LinkEnd::in_trouble() const {
   return slow || std::ranges::any_of(pairs, [](const auto& each) { return each.second.slow; });
+}
+
+bool LinkEnd::mostly_slow() const {
+  const auto is_slow = [](const auto& each) { return each.second.slow; };
+  return slow || (in_trouble() && 2 * std::ranges::count_if(pairs, is_slow) >= std::ssize(pairs));
+}
+
+bool LinkEnd::is_witness(const Rate& rate, const Quantity& quantity) const {
+  return !slow && std::ranges::any_of(rates, [&](const Rate* own) {
+    return own->quantity == rate.quantity && !quantity.worse(own->value, rate.limit);
+  });
 }
 
 Links links_of(const Evidence& evidence, const std::vector<Rate>& judged,

@@ -26,6 +26,11 @@ struct LinkEnd {
   std::vector<const Rate*> rates;
 
   bool in_trouble() const;
+  /// Whether it is slow with at least half of its partners, as an end behind a bad uplink tends to
+  /// be.
+  bool mostly_slow() const;
+  /// Whether it is sound, and has itself reached the limit that another end's `rate` is held to.
+  bool is_witness(const Rate& rate, const Quantity& quantity) const;
 };
 
 /// The ends of one check, by their devices. They point into the rates that they were made from.

@@ -1,8 +1,10 @@
 #include "accept/judge/ports.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "accept/host_list.hpp"
+#include "accept/judge/replay.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::accept {
@@ -76,7 +78,8 @@ struct UsualPort {
   }
 };
 
-void judge_errors(Findings& findings, const SeenPort& port) {
+/// A `transient` port may belong to a container, and then comes and goes with it.
+void judge_errors(Findings& findings, const SeenPort& port, bool transient) {
   const auto growth = [&](Index PortState::*counter) {
     return port.before.*counter < 0 ? 0 : port.after.*counter - port.before.*counter;
   };
@@ -87,6 +90,7 @@ void judge_errors(Findings& findings, const SeenPort& port) {
   ruling.time = port.after.time;
   if (!port.after.up || growth(&PortState::link_downs) > 0) {
     ruling.detail = device.adapter + " lost its link during the run";
+    if (transient) return findings.note(ruling.detail, device.host);
   } else if (errors >= least_errors &&
              static_cast<double>(errors) * bits_per_error > 8 * static_cast<double>(bytes)) {
     ruling.detail = formatted("{} counted {} while it received {}", device.adapter,
@@ -125,8 +129,9 @@ void judge_port(Findings& findings, const NodePorts& node, const SeenPort& port,
          due);
   }
   const PortState& loaded = port.after;
-  if (loaded.pcie_width > 0 &&
-      (loaded.pcie_width < usual.state.pcie_width || loaded.pcie_gts < usual.state.pcie_gts)) {
+  const auto under = [](auto own, auto others) { return own > 0 && own < others; };
+  if (under(loaded.pcie_width, usual.state.pcie_width) ||
+      under(loaded.pcie_gts, usual.state.pcie_gts)) {
     fail(Verdict::slow,
          formatted("has a PCIe link of x{} at {:g} GT/s, but like nodes have x{} at {:g}",
                    loaded.pcie_width, loaded.pcie_gts, usual.state.pcie_width,
@@ -137,20 +142,73 @@ void judge_port(Findings& findings, const NodePorts& node, const SeenPort& port,
                             loaded.pcie_best_width),
                   device.host);
   }
-  judge_errors(findings, port);
+  judge_errors(findings, port, device.pci_address.empty() && !node.expects(port) && usual.up < 2);
 }
 
-void judge_count(Findings& findings, const NodePorts& node) {
+/// The ports that are up on nodes of one class, with the same models of CPU and GPU.
+struct LikeNodes {
+  Index count = 0;
+  std::map<std::pair<std::string, std::string>, Index> names;  ///< each with its model
+  std::map<std::string, Index> addresses;
+
+  void add(const NodePorts& node) {
+    ++count;
+    std::set<std::string> taken;
+    for (const SeenPort& port : node.ports) {
+      if (!port.before.up) continue;
+      ++names[{port.device->adapter, port.device->model}];
+      taken.insert(port.device->pci_address);
+    }
+    for (const std::string& address : taken) addresses[address] += address.empty() ? 0 : 1;
+  }
+
+  bool are_most(Index nodes) const { return nodes >= 2 && 2 * nodes > count; }
+
+  /// Gives the ports that most have up and this node lacks, with the number that have each. A port
+  /// of the same model under a name of its own stands in for one.
+  std::map<std::string, Index> lacked_by(const NodePorts& node) const {
+    std::set<std::string> own;
+    std::map<std::string, Index> spare;  // by model
+    for (const SeenPort& port : node.ports) {
+      own.insert(port.device->adapter);
+      if (port.before.up && !are_most(names.at({port.device->adapter, port.device->model})))
+        ++spare[port.device->model];
+    }
+    std::map<std::string, Index> lacked;
+    for (const auto& [key, nodes] : names) {
+      if (are_most(nodes) && !own.contains(key.first) && spare[key.second]-- <= 0)
+        lacked[key.first] = nodes;
+    }
+    return lacked;
+  }
+
+  /// Linux numbers the adapters that it finds, so only the address tells which one is gone.
+  std::string vacancies_of(const NodePorts& node) const {
+    std::vector<std::string> vacant;
+    for (const auto& [address, nodes] : addresses) {
+      const auto address_of = [](const SeenPort& port) { return port.device->pci_address; };
+      if (are_most(nodes) && std::ranges::count(node.ports, address, address_of) == 0)
+        vacant.push_back(address);
+    }
+    return vacant.empty() ? "" : ". Unlike most, it has no port at " + joined(vacant, ", ");
+  }
+};
+
+void judge_count(Findings& findings, const NodePorts& node, const LikeNodes& like) {
   const std::string& host = node.node->host;
-  const auto lacks = [&](const std::string& found, const std::string& expected,
-                         const std::string& part) {
-    Ruling ruling{Verdict::missing, ports_check,
-                  formatted("found {} on {}, but class {} expects {}", found, host,
-                            node.bought.name, expected),
-                  host, node.node->rank};
-    ruling.part = part;
-    findings.add(ruling);
+  const auto lacks = [&](const std::string& found, const std::string& but,
+                         const std::string& name) {
+    findings.add(
+        {.verdict = Verdict::missing,
+         .check = ports_check,
+         .detail = formatted("found {} on {}, but {}{}", found, host, but, like.vacancies_of(node)),
+         .host = host,
+         .rank = node.node->rank,
+         .replay = replay_for_ports(host, name, node.bought),
+         .part = name});
+    if (!name.empty()) findings.blame_adapter(host, name);
   };
+  const std::string asker = formatted("class {} expects ", node.bought.name);
   std::set<std::string> absent = node.names;
   Index fit = 0;
   for (const SeenPort& port : node.ports) {
@@ -158,31 +216,66 @@ void judge_count(Findings& findings, const NodePorts& node) {
     const double gbs = node.bought.adapter_gbs;
     if (port.before.up && (gbs == 0 || port.before.gbs >= gbs)) ++fit;
   }
-  for (const std::string& name : absent) lacks("no adapter " + name, "it", name);
+  for (const std::string& name : absent) lacks("no adapter " + name, asker + "it", name);
+  for (const auto& [name, nodes] : like.lacked_by(node)) {
+    if (absent.contains(name)) continue;
+    lacks("no adapter " + name, formatted("it is up on {} of {} like nodes", nodes, like.count),
+          name);
+  }
   const Index wanted = std::max<Index>(node.bought.adapters, node.bought.adapter_gbs > 0 ? 1 : 0);
   // A finding that names the adapter says more.
   if (fit >= wanted || !findings.blamed_adapter(host).empty()) return;
   const std::string rate = formatted(" at {:g} Gbit/s", 8 * node.bought.adapter_gbs);
   lacks(formatted("{} up{}", counted(fit, "adapter"), node.bought.adapter_gbs > 0 ? rate : ""),
-        std::to_string(wanted), "");
+        asker + std::to_string(wanted), "");
 }
 
-/// An adapter that the class names must be measured wherever any adapter was.
+void judge_counts(Findings& findings, const std::map<std::string, NodePorts>& nodes) {
+  std::map<std::string, std::string> gpus;  // each host's model
+  for (const DeviceFacts& device : findings.evidence.devices) {
+    if (device.gpu) gpus[device.host] = device.model;
+  }
+  std::map<std::array<std::string, 3>, LikeNodes> kinds;
+  const auto like = [&](const NodePorts& node) -> LikeNodes& {
+    return kinds[{node.bought.name, node.node->cpu_model, gpus[node.node->host]}];
+  };
+  for (const auto& [host, node] : nodes) like(node).add(node);
+  for (const auto& [host, node] : nodes) judge_count(findings, node, like(node));
+}
+
+/// The adapters that a class expects or has floors for must be measured wherever any adapter was.
+/// Otherwise a management port alone would pass the check for its node.
 void judge_unmeasured(Findings& findings, const std::map<std::string, NodePorts>& nodes) {
   const Evidence& evidence = findings.evidence;
   std::set<Index> driven;
   for (const Tally& tally : evidence.tallies) {
     if (!evidence.devices.at(tally.device).adapter.empty()) driven.insert(tally.device);
   }
-  if (driven.empty() || !evidence.terms.finished) return;
+  if (driven.empty()) return;
   const std::string check =
       std::ranges::find(evidence.checks, part::adapter, &CheckFacts::part)->name;
+  std::set<std::string> with_floors;
+  for (const Reference& floor : evidence.floors) {
+    if (evidence.quantity(floor.quantity).check == check) with_floors.insert(floor.owner);
+  }
   for (const auto& [host, node] : nodes) {
+    if (!node.bought.expects_adapters() && !with_floors.contains(node.node->node_class)) continue;
+    Index measured = 0;
+    std::vector<const DeviceFacts*> unmeasured;
     for (const SeenPort& port : node.ports) {
-      if (!node.expects(port) || !port.before.up || driven.contains(port.before.device)) continue;
-      findings.add(*port.device, {Verdict::incomplete, check,
-                                  formatted("class {} names {}, but nothing measured it",
-                                            node.bought.name, port.device->adapter)});
+      if (!port.before.up || !node.has_floors(port)) continue;
+      if (driven.contains(port.before.device)) {
+        ++measured;
+      } else if (!findings.is_blamed(*port.device)) {
+        unmeasured.push_back(port.device);
+      }
+    }
+    if (node.names.empty() && node.bought.adapters > 0 && measured >= node.bought.adapters)
+      continue;
+    for (const DeviceFacts* adapter : unmeasured) {
+      findings.add(*adapter, {Verdict::incomplete, check,
+                              formatted("class {} has requirements for {}, but nothing measured it",
+                                        node.bought.name, adapter->adapter)});
     }
   }
 }
@@ -210,10 +303,40 @@ void judge_ports(Findings& findings) {
     findings.tested(host, ports_check);
     for (const SeenPort& port : node.ports)
       judge_port(findings, node, port, usual.at({node.bought.name, port.device->group}));
-    // The journals of a killed run may lack some ports.
-    if (evidence.terms.finished) judge_count(findings, node);
   }
+  // The journals of a killed run may lack some ports.
+  if (!evidence.terms.finished) return;
+  judge_counts(findings, nodes);
   judge_unmeasured(findings, nodes);
+}
+
+std::vector<Ruling> faults_of_ports(const Evidence& evidence) {
+  Findings findings(evidence);
+  judge_ports(findings);
+  std::vector<Ruling> rulings = findings.close().rulings;
+  std::erase_if(rulings, [](const Ruling& each) { return each.verdict == Verdict::pass; });
+  return rulings;
+}
+
+bool ports_are_mended(const std::string& host, const Evidence& later, const Evidence& failed) {
+  Evidence held;
+  held.terms.finished = true;
+  held.classes = failed.classes;
+  held.nodes = failed.nodes;
+  held.devices = failed.devices;
+  for (const PortState& state : failed.ports) {
+    if (failed.devices.at(state.device).host != host) held.ports.push_back(state);
+  }
+  std::map<Index, Index> places;
+  for (PortState state : later.ports) {
+    const DeviceFacts& device = later.devices.at(state.device);
+    if (device.host != host) continue;
+    const auto [place, is_new] = places.try_emplace(state.device, std::ssize(held.devices));
+    if (is_new) held.devices.push_back(device);
+    state.device = place->second;
+    held.ports.push_back(state);
+  }
+  return std::ranges::count(faults_of_ports(held), host, &Ruling::host) == 0;
 }
 
 std::set<Index> bought_adapters(const Evidence& evidence) {

@@ -35,6 +35,16 @@ std::vector<std::string> floor_of(const Ruling& ruling, double limit) {
   return {formatted("floors.{} = {:.6g}", ruling.quantity, limit)};
 }
 
+std::string adapter_names_key(const std::string& name) {
+  std::ostringstream key;
+  key << "adapter-names = " << std::quoted(name);
+  return key.str();
+}
+
+std::string adapter_rate_key(double gbs) {
+  return formatted("adapter-rate = \"{}Gbit/s\"", 8 * gbs);
+}
+
 }  // namespace
 
 std::string replay_of(const Evidence& evidence, const DeviceFacts& device, const Ruling& ruling,
@@ -63,11 +73,8 @@ std::string replay_on(const Evidence& evidence, const std::set<std::string>& hos
                       const DeviceFacts& end, const Ruling& ruling, double limit) {
   std::vector<std::string> keys = floor_of(ruling, limit);
   if (!end.adapter.empty()) {
-    std::ostringstream names;
-    names << "adapter-names = " << std::quoted(end.adapter);
-    keys.push_back(names.str());
-    if (ruling.quantity.empty() && limit > 0)
-      keys.push_back(formatted("adapter-rate = \"{}Gbit/s\"", 8 * limit));
+    keys.push_back(adapter_names_key(end.adapter));
+    if (ruling.quantity.empty() && limit > 0) keys.push_back(adapter_rate_key(limit));
   }
   std::set<Index> ranks;
   for (const DeviceFacts& device : evidence.devices) {
@@ -81,6 +88,18 @@ std::string replay_on(const Evidence& evidence, const std::set<std::string>& hos
       formatted("srun --nodelist={} --ntasks-per-node={} rowgemm accept --only {} --duration {}s",
                 io::shell_word(fold_hosts(hosts)), ranks.size(), check,
                 evidence.terms.duration_seconds));
+}
+
+std::string replay_for_ports(const std::string& host, const std::string& name,
+                             const NodeClass& bought) {
+  std::vector<std::string> keys;
+  if (!name.empty()) keys.push_back(adapter_names_key(name));
+  if (name.empty() && bought.adapters > 0)
+    keys.push_back(formatted("adapters = {}", bought.adapters));
+  if (name.empty() && bought.adapter_gbs > 0) keys.push_back(adapter_rate_key(bought.adapter_gbs));
+  return with_class(keys, formatted("srun --nodelist={} --ntasks-per-node=1 rowgemm accept --only "
+                                    "census",
+                                    io::shell_word(host)));
 }
 
 }  // namespace rowgemm::accept

@@ -19,4 +19,8 @@ std::string replay_of(const Evidence& evidence, const DeviceFacts& device, const
 std::string replay_on(const Evidence& evidence, const std::set<std::string>& hosts,
                       const DeviceFacts& end, const Ruling& ruling, double limit);
 
+/// Looks on one node for a port that is absent, or without a name for as many as `bought` has.
+std::string replay_for_ports(const std::string& host, const std::string& name,
+                             const NodeClass& bought);
+
 }  // namespace rowgemm::accept

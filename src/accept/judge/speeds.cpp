@@ -194,8 +194,12 @@ std::vector<Rate> rates_of(const Evidence& evidence) {
     rate.tolerance = evidence.terms.tolerance;
   }
   std::map<std::string, Index> gpus;  // by host
-  for (const DeviceFacts& device : evidence.devices)
-    gpus[device.host] += device.gpu && device.rank >= 0 ? 1 : 0;
+  std::map<std::string, std::set<Index>> ranks;
+  for (const DeviceFacts& device : evidence.devices) {
+    if (device.rank < 0) continue;
+    gpus[device.host] += device.gpu ? 1 : 0;
+    ranks[device.host].insert(device.rank);
+  }
   for (const auto& [key, measurements] : windows) {
     const DeviceFacts& device = evidence.devices.at(key.first);
     const Quantity quantity = evidence.quantity(key.second);
@@ -207,6 +211,9 @@ std::vector<Rate> rates_of(const Evidence& evidence) {
                                                : within_a_node;
     if (quantity.part == part::pair)
       rate.setting = formatted("{} × {}", gpus[device.host], device.model);
+    // Its rate is the sum of a node's ranks.
+    if (quantity.check == "fabric")
+      rate.setting += ", with " + counted(std::ssize(ranks[device.host]), "rank");
     rate.tolerance = evidence.terms.tolerance;
     summarise(measurements, quantity, rate);
   }

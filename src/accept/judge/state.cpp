@@ -220,6 +220,9 @@ void judge_host_memory(Findings& findings, const DeviceFacts& device, const Devi
                   .host = device.host,
                   .rank = device.rank,
                   .time = state.end,
+                  .replay = formatted("CUDA_VISIBLE_DEVICES= rowgemm accept --only memory "
+                                      "--host-share 90% --duration {}s",
+                                      findings.evidence.terms.duration_seconds),
                   .part = module});
   }
   for (const auto& [module, errors] : state.rises(state::edac_corrected))

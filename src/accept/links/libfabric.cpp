@@ -53,6 +53,7 @@ Info all_offers(std::uint64_t capabilities) {
   hints->caps = FI_MSG | capabilities;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->ep_attr->type = FI_EP_RDM;
+  hints->ep_attr->max_msg_size = Payload::message_bytes;
   hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
   hints->domain_attr->mr_mode =
       FI_MR_LOCAL | FI_MR_HMEM | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
@@ -62,7 +63,8 @@ Info all_offers(std::uint64_t capabilities) {
   fi_info* found = nullptr;
   const int status = libfabric().get<decltype(fi_getinfo)>("fi_getinfo")(version, nullptr, nullptr,
                                                                          0, hints.get(), &found);
-  if (status != -FI_ENODATA) require_ok(status, "fi_getinfo");
+  // A provider that cannot take GPU memory may say so in other ways.
+  if (status != -FI_ENODATA && capabilities == 0) require_ok(status, "fi_getinfo");
   return owned(found);
 }
 
@@ -73,17 +75,28 @@ bool has_ip_address(const fi_info& offer) {
 
 /// A provider names its domain after the port, and some add a suffix such as "-rdm". A link-local
 /// address means nothing on another node.
+bool drives(const fi_info& offer, const platform::Port& port) {
+  const std::string domain = offer.domain_attr->name;
+  const bool link_local =
+      has_ip_address(offer) && offer.addr_format == FI_SOCKADDR_IN6 &&
+      IN6_IS_ADDR_LINKLOCAL(&static_cast<const sockaddr_in6*>(offer.src_addr)->sin6_addr);
+  return (domain == port.name || domain == port.name + "-rdm") && !link_local;
+}
+
+/// PSM3 and UCX offer to drive other makers' ports too, and may stand ahead of verbs and TCP in the
+/// list. PSM3 may then fail to open them (ofiwg/libfabric#6710), so these two come last here.
 fi_info* offer_for(const platform::Port& port, bool gpu_memory) {
-  static const std::array offers{all_offers(0), all_offers(FI_HMEM)};
-  for (fi_info* offer = offers.at(gpu_memory ? 1 : 0).get(); offer != nullptr;
-       offer = offer->next) {
-    const std::string domain = offer->domain_attr->name;
-    const bool link_local =
-        has_ip_address(*offer) && offer->addr_format == FI_SOCKADDR_IN6 &&
-        IN6_IS_ADDR_LINKLOCAL(&static_cast<const sockaddr_in6*>(offer->src_addr)->sin6_addr);
-    if ((domain == port.name || domain == port.name + "-rdm") && !link_local) return offer;
+  static std::array<std::optional<Info>, 2> lists;
+  std::optional<Info>& offers = lists.at(gpu_memory ? 1 : 0);
+  if (!offers) offers = all_offers(gpu_memory ? FI_HMEM : 0);
+  fi_info* last_resort = nullptr;
+  for (fi_info* offer = offers->get(); offer != nullptr; offer = offer->next) {
+    if (!drives(*offer, port)) continue;
+    const std::string_view provider = offer->fabric_attr->prov_name;
+    if (provider != "psm3" && provider != "ucx") return offer;
+    if (last_resort == nullptr) last_resort = offer;
   }
-  return nullptr;
+  return last_resort;
 }
 
 struct CloseObject {
@@ -224,9 +237,8 @@ Route route_of(const platform::Port& port) {
   if (has_ip_address(*offer))
     route.address.assign(static_cast<const char*>(offer->src_addr), offer->src_addrlen);
   // The partner may use host memory, and must speak the same protocol.
-  const fi_info* direct = offer_for(port, true);
-  route.takes_gpu_memory =
-      port.rdma && direct != nullptr && route.provider == direct->fabric_attr->prov_name;
+  const fi_info* direct = port.rdma ? offer_for(port, true) : nullptr;
+  route.takes_gpu_memory = direct != nullptr && route.provider == direct->fabric_attr->prov_name;
   return route;
 }
 

@@ -105,11 +105,20 @@ Round Schedule::retest(Index number) const {
     // fellow in trouble as well as sound ends.
     const auto is_new = [&](Index other) { return !end_at(place).pairs.contains(ends_[other]); };
     const auto is_sound = [&](Index other) { return !end_at(other).slow; };
-    if (number % 2 == 0) {
-      pair_with_nearest(round, place,
-                        [&](Index other) { return is_new(other) && end_at(other).in_trouble(); });
-    }
-    pair_with_nearest(round, place, [&](Index other) { return is_new(other) && is_sound(other); });
+    // A partner of a slower class could neither clear it nor bear witness against it.
+    const auto is_witness = [&](Index other) {
+      return std::ranges::all_of(end_at(place).rates, [&](const Rate* rate) {
+        return !rate->slow || end_at(other).is_witness(*rate, so_far_.quantity(rate->quantity));
+      });
+    };
+    const auto try_new = [&](const auto& suits) {
+      pair_with_nearest(round, place, [&](Index other) { return is_new(other) && suits(other); });
+    };
+    if (number == 2) try_new([&](Index other) { return end_at(other).mostly_slow(); });
+    if (number % 2 == 0) try_new([&](Index other) { return end_at(other).in_trouble(); });
+    try_new(is_witness);
+    pair_with_nearest(round, place, is_witness);
+    try_new(is_sound);
     pair_with_nearest(round, place, is_sound);
     pair_with_nearest(round, place, [](Index) { return true; });
   }

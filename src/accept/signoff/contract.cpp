@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "accept/judge/judge.hpp"
+#include "accept/judge/ports.hpp"
 #include "accept/judge/sentences.hpp"
 #include "accept/signoff/history.hpp"
 #include "model/text.hpp"
@@ -80,6 +81,7 @@ class Table {
       }
     }
     add({"census check", "a pass"}, by_check["census"]);
+    add({"network ports", "those of their class"}, by_check[ports_check]);
     for (const CheckFacts& check : evidence_.checks)
       add({check.name + " check", "a pass"}, by_check[check.name]);
     add({"other findings", "none"}, others);
@@ -171,7 +173,9 @@ class Table {
     std::map<std::string, std::vector<Rate>> by_host;
     for (const auto* some : {&rates, &std::as_const(evidence_.rates)}) {
       for (const Rate& rate : *some) {
-        if (const Quantity quantity = evidence_.quantity(rate.quantity); quantity.judged && quantity.compared) by_host[evidence_.devices.at(rate.device).host].push_back(rate);
+        if (const Quantity quantity = evidence_.quantity(rate.quantity);
+            quantity.judged && quantity.compared)
+          by_host[evidence_.devices.at(rate.device).host].push_back(rate);
       }
     }
     const std::string within = formatted("within {:g}% of ", 100 * contract.tolerance);
@@ -296,7 +300,9 @@ const NodeClass& ContractJudge::class_of(const std::string& host) const {
 }
 
 void ContractJudge::hold_rates(Evidence& run) const {
-  if (contract_.floors.empty() && contract_.tolerance == 0) return;
+  if (contract_.floors.empty() && contract_.tolerance == 0 &&
+      std::ranges::none_of(contract_.classes, &NodeClass::expects_adapters))
+    return;
   std::set<std::pair<std::string, std::string>> slow_already;  // devices and quantities
   for (Rate& rate : run.rates) {
     const DeviceFacts& device = run.devices.at(rate.device);
@@ -308,16 +314,28 @@ void ContractJudge::hold_rates(Evidence& run) const {
   for (const Ruling& ruling : run.rulings) slow_already.emplace(ruling.device, ruling.quantity);
   Evidence held = run;
   held.floors = contract_.floors;
-  if (!contract_.classes.empty()) held.classes = contract_.classes;
+  if (!contract_.classes.empty()) {
+    held.classes = contract_.classes;
+    for (NodeFacts& node : held.nodes) node.node_class = class_of(node.host).name;
+  }
   // Comparing the baseline's own run with itself would prove nothing.
   if (contract_.baseline)
     held.baseline =
         run.terms.run == contract_.baseline->terms.run ? std::vector<Reference>() : baseline_;
-  const Judgement again = judge_speeds_alone(held, run.rates);
+  Judgement again = judge_speeds_alone(held, run.rates);
   run.rates = again.rates;
+  std::erase_if(again.rulings, [&](const Ruling& ruling) {
+    return slow_already.contains({ruling.device, ruling.quantity});
+  });
+  std::set<std::tuple<std::string, std::string, std::string, Verdict>> known;
+  for (const Ruling& each : run.rulings)
+    known.emplace(each.host, each.check, each.part, each.verdict);
+  for (const Ruling& each : faults_of_ports(held)) {
+    if (!known.contains({each.host, each.check, each.part, each.verdict}))
+      again.rulings.push_back(each);
+  }
   std::set<std::pair<std::string, std::string>> failed;  // hosts and checks
   for (Ruling ruling : again.rulings) {
-    if (slow_already.contains({ruling.device, ruling.quantity})) continue;
     failed.emplace(ruling.host, ruling.check);
     for (std::string* text : {&ruling.summary, &ruling.message})
       text->insert(0, "under the contract, ");
@@ -328,12 +346,14 @@ void ContractJudge::hold_rates(Evidence& run) const {
   });
 }
 
-bool ContractJudge::implies(const CheckFacts& check, const std::string& host,
-                            const Evidence& table) const {
+bool ContractJudge::implies(const CheckFacts& check, const std::string& host, const Evidence& table,
+                            bool applies) const {
   const NodeClass& bought = class_of(host);
   const bool expects_gpus = contract_.gpus > 0 || bought.gpus > 0 || !bought.model.empty();
   return (contract_.checks.empty() && check.part == part::gpu && expects_gpus) ||
          (contract_.checks.empty() && check.part == part::pair && bought.nvlinks > 0) ||
+         (contract_.checks.empty() && check.part == part::adapter && bought.expects_adapters() &&
+          applies) ||
          std::ranges::any_of(contract_.floors, [&](const Reference& floor) {
            return floor.owner == bought.name && table.quantity(floor.quantity).check == check.name;
          });

@@ -37,12 +37,13 @@ class ContractJudge {
   /// Gives an empty class for a host that is in none.
   const NodeClass& class_of(const std::string& host) const;
 
-  /// Judges a run's rates again, against the contract's limits as well as its own.
+  /// Judges a run's rates and ports again, against the contract's limits as well as its own.
   void hold_rates(Evidence& run) const;
 
   /// Whether the contract has a floor in this check for the host, or expects hardware that it
-  /// tests.
-  bool implies(const CheckFacts& check, const std::string& host, const Evidence& table) const;
+  /// tests. Adapters can be tested only where the check `applies`, which takes several nodes.
+  bool implies(const CheckFacts& check, const std::string& host, const Evidence& table,
+               bool applies) const;
 
   /// Fills in the requirements of `signed_off`, and adds a ruling for each shortfall that has none
   /// yet. `required` lists the checks that each host must pass, and `rates` are those that count.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "accept/host_list.hpp"
+#include "accept/judge/ports.hpp"
 #include "accept/request.hpp"
 #include "accept/signoff/inventory.hpp"
 
@@ -103,6 +104,8 @@ bool RunLoad::clears(const Ruling& ruling, const RunLoad& failed) const {
                     idle.rank < 0 && in_place_of(idle) == nullptr;
            });
   }
+  if (ruling.check == ports_check && !ports_are_mended(ruling.host, evidence_, failed.evidence_))
+    return false;
   // Damaged messages are filed under a rank's GPU, but a new GPU does not explain them.
   const bool wrong = ruling.verdict == Verdict::wrong;
   for (const Incident& incident : failed.evidence_.incidents) {

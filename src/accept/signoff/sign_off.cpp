@@ -8,6 +8,7 @@
 
 #include "accept/checks/table.hpp"
 #include "accept/judge/judge.hpp"
+#include "accept/judge/ports.hpp"
 #include "accept/judge/sentences.hpp"
 #include "accept/request.hpp"
 #include "accept/signoff/gaps.hpp"
@@ -102,8 +103,10 @@ class SignOff {
               ? check.required && applies(check, host)
               : contains(contract_.checks, check.name) &&
                     (applies(check, host) || std::ranges::none_of(inventory_.nodes, applies_to));
-      if (asked || judge_.implies(check, host, merged_)) names.insert(check.name);
+      if (asked || judge_.implies(check, host, merged_, applies(check, host)))
+        names.insert(check.name);
     }
+    if (judge_.class_of(host).expects_adapters()) names.insert(ports_check);
     return names;
   }
 

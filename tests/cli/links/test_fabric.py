@@ -1,6 +1,9 @@
 """The fabric check, on simulated nodes and a simulated clock."""
 
 import json
+import os
+
+import pytest
 
 from acceptance import NO_GPU, SMALL, on_nodes
 from program import launch, refusal
@@ -23,6 +26,21 @@ def test_every_rank_takes_part_and_nodes_in_one_namespace_open_no_endpoint():
     result = accept("ab", "--only", "adapters", code=3)
     assert "network namespace" in result["findings"][0]["message"]
     assert not any(device["adapter"] for device in result["acceptance"]["devices"])
+
+
+def test_a_node_with_fewer_ranks_is_not_slow_for_that():
+    assert accept("aabbccdde", "--only", "fabric")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("call, name",
+                         [("MPI_Allreduce", "all-reduce"), ("MPI_Alltoall", "all-to-all")])
+def test_one_wrong_bit_in_a_collective_is_caught_and_blames_no_node(call, name):
+    words = on_nodes("ab", *FABRIC, "--only", "fabric")
+    first = words.index("env") + 1
+    words[first:first] = [f"LD_PRELOAD={os.environ['ROWGEMM_FAULTY_ADAPTER']}",
+                          f"ADAPTER_FAULT=flip-received {call} 3 2000003"]
+    [finding] = json.loads(launch(words, code=13, env=NO_GPU).stdout)["findings"]
+    assert finding["host"] is None and f"{name} left wrong data on 1 rank" in finding["message"]
 
 
 def test_a_group_behind_a_slow_uplink_is_named_and_no_node_is_blamed():

@@ -185,6 +185,21 @@ int MPI_Iallreduce(const void* out, void* in, int count, MPI_Datatype type, MPI_
                         request);
 }
 
+int MPI_Allreduce(const void* out, void* in, int count, MPI_Datatype type, MPI_Op operation,
+                  MPI_Comm ranks) {
+  const Call call(__func__, bytes_of(out == MPI_IN_PLACE ? in : out, count, type),
+                  bytes_of(in, count, type));
+  return call.received(PMPI_Allreduce(call.sent(out), in, count, type, operation, ranks));
+}
+
+int MPI_Alltoall(const void* out, int count, MPI_Datatype type, void* in, int each,
+                 MPI_Datatype in_type, MPI_Comm ranks) {
+  int size = 0;
+  PMPI_Comm_size(ranks, &size);
+  const Call call(__func__, bytes_of(out, count * size, type), bytes_of(in, each * size, in_type));
+  return call.received(PMPI_Alltoall(call.sent(out), count, type, in, each, in_type, ranks));
+}
+
 int MPI_Test(MPI_Request* request, int* finished, MPI_Status* status) {
   const Call call(__func__);
   const bool awaited = *request != MPI_REQUEST_NULL && *request == awaited_request;
