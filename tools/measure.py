@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the figures of docs/performance.md and docs/emulation.md, and prints them as Markdown.
+"""Measures the figures of the manual, and prints them as Markdown.
 
 The programs are taken from build/, or else from PATH. `cmake --build build --target peers` builds
 the peers. `files` and `out-of-core` need h5py, and `files` PyTorch too. `network` and `forecasts`
@@ -9,7 +9,6 @@ need root, and `replay` needs SimGrid.
 import argparse
 import json
 import os
-import re
 import statistics
 import sys
 import tempfile
@@ -18,8 +17,10 @@ from pathlib import Path
 from typing import Any, Callable
 
 from measure_gpu_kernels import draw, gpu_kernels, other_kernels, shapes, sustained, tera
+from measure_library import drop_in, library
 from measure_network import forecasts, network, one_rank, replay
-from measuring import CORES, TOOLS, bench, heading, mpirun, output_of, row, rowgemm
+from measuring import (CORES, TOOLS, bench, fastest_openblas, heading, mpirun, output_of, row,
+                       rowgemm)
 
 
 def moduli(run: Any) -> str:
@@ -147,8 +148,7 @@ def uneven() -> None:
 def cpu_ranks() -> None:
     size = 6144
     product = f"--size {size} --backend openmp"
-    peer = bench("--size 64 --backend openmp --compare")["peer"]["name"]
-    [core] = re.findall(r"\((\w+)\)", peer)
+    peer, core = fastest_openblas()
     heading("ranks", "GFLOP/s", "of one rank", f"pdgemm on {peer}", "ratio", "predicted/measured")
     for ranks in sorted({count for count in (CORES // 4, CORES) if count > 1}):
         alone = bench(product)["gflops"]
@@ -187,7 +187,8 @@ def out_of_core() -> None:
 def main() -> None:
     tables: list[Callable[[], None]] = [
         gpu_kernels, other_kernels, emulation, fallback, cpu_kernels, pipeline, files, mixed,
-        uneven, cpu_ranks, network, forecasts, replay, one_rank, memory, out_of_core]
+        uneven, cpu_ranks, network, forecasts, replay, one_rank, memory, out_of_core, drop_in,
+        library]
     by_name = {table.__name__.replace("_", "-"): table for table in tables}
     parser = argparse.ArgumentParser(description=__doc__)
     by_name["shapes"] = lambda: shapes(arguments.seed)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,13 @@ def rowgemm(arguments: str, ranks: int = 1) -> Any:
 
 def bench(arguments: str, ranks: int = 1) -> Any:
     return rowgemm(f"bench {arguments}", ranks)["runs"][0]
+
+
+def fastest_openblas() -> tuple[str, str]:
+    """Its name, and the OPENBLAS_CORETYPE that chooses its fastest kernel."""
+    name = bench("--size 64 --backend openmp --compare")["peer"]["name"]
+    [core] = re.findall(r"\((\w+)\)", name)
+    return name, core
 
 
 def heading(*cells: str) -> None:

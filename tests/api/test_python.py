@@ -4,6 +4,7 @@ import copy
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,16 @@ def test_a_context_is_checked_and_cannot_outlive_its_memory():
     closed.close()
     with pytest.raises(rowgemm.Error, match="closed"):
         closed.matmul(EYE, EYE)
+
+
+def test_threads_may_share_a_context_or_have_their_own(context):
+    def is_right(seed):
+        a, b = integers(np.random.default_rng(seed), (2, 150, 150), "f8")
+        chosen = context if seed % 4 else rowgemm.Context(backend="openmp", threads=1)
+        return np.array_equal(chosen.matmul(a.T, b), a.T @ b)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(is_right, range(100)))
 
 
 def test_four_ranks():

@@ -1,7 +1,7 @@
 // peer_drop_in ROWS BLOCK [N...]: repeated calls of ScaLAPACK's pdgemm and of rowgemm's, in turns,
-// on a grid of ROWS rows. For each N it prints the shortest time of each, without and with
-// transposes and for an update of depth 64. Without N it times pdgesv at 4000, with each pdgemm
-// under it.
+// on a grid of ROWS rows. For each N it times products without and with transposes, and an update
+// of depth 64. Without N it times pdgesv at 4000, with each pdgemm under it. A line has the case,
+// its size, and the shortest seconds of ScaLAPACK and of rowgemm.
 
 #include <dlfcn.h>
 #include <mpi.h>
@@ -66,7 +66,7 @@ struct Local {
   std::vector<double> entries;
 };
 
-void compare(const std::string& name, int repeats, const std::function<void()>& prepare,
+void compare(const std::string& name, int n, int repeats, const std::function<void()>& prepare,
              const std::function<void()>& work) {
   const std::array gemms{reinterpret_cast<Gemm*>(dlsym(RTLD_NEXT, "pdgemm_")), &rowgemm_pdgemm};
   std::array best{1e9, 1e9};
@@ -82,8 +82,8 @@ void compare(const std::string& name, int repeats, const std::function<void()>& 
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank > 0) return;
-  std::printf("%-16s ScaLAPACK %9.3f ms  rowgemm %9.3f ms  ratio %.2f\n", name.c_str(),
-              1e3 * best[0], 1e3 * best[1], best[1] / best[0]);
+  std::printf("%s %d %.7f %.7f\n", name.c_str(), n, best[0], best[1]);
+  std::fflush(stdout);
 }
 
 void compare_products(int context, int block, int n) {
@@ -91,18 +91,18 @@ void compare_products(int context, int block, int n) {
   const Local b(context, block, n, n);
   Local c(context, block, n, n);
   const auto product = [&](const std::string& name, int k, double alpha, double beta) {
-    const int repeats = static_cast<int>(std::clamp(2e10 / (2.0 * n * n * k), 2.0, 200.0));
+    const int repeats = static_cast<int>(std::clamp(2e10 / (2.0 * n * n * k), 3.0, 200.0));
     compare(
-        name + " " + std::to_string(n), repeats, [] {},
+        name, n, repeats, [] {},
         [&] {
           pdgemm_(&name[0], &name[1], &n, &n, &k, &alpha, a.entries.data(), &one, &one,
                   a.layout.data(), b.entries.data(), &one, &one, b.layout.data(), &beta,
                   c.entries.data(), &one, &one, c.layout.data());
         });
   };
-  product("NN k=64", 64, -1, 1);
+  product("NN,k=64", 64, -1, 1);
   for (const char* ops : {"NN", "TN", "NT", "TT"}) product(ops, n, 1, 0);
-  product("NN beta=1", n, 1, 1);
+  product("NN,beta=1", n, 1, 1);
 }
 
 void compare_solves(int context, int block, int n) {
@@ -112,7 +112,7 @@ void compare_solves(int context, int block, int n) {
   std::vector<int> pivots(n + block);
   int info = 0;
   compare(
-      "pdgesv " + std::to_string(n), 4, [&] { a = original; },
+      "pdgesv", n, 5, [&] { a = original; },
       [&] {
         pdgesv_(&n, &one, a.entries.data(), &one, &one, a.layout.data(), pivots.data(),
                 b.entries.data(), &one, &one, b.layout.data(), &info);

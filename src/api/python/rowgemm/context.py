@@ -1,9 +1,11 @@
 """The context and its product."""
 
+import threading
 import weakref
+from contextlib import nullcontext
 from ctypes import c_void_p
 from enum import IntEnum
-from typing import Any, Callable, Literal, Optional, Protocol, TypeVar
+from typing import Any, Callable, ContextManager, Literal, Optional, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,10 @@ from .native import OPS, Scalar, Settings, fitting, library
 
 Op = Literal["N", "T", "C", "R"]
 T = TypeVar("T")
+
+# The library takes one call at a time, so threads that work alone take turns. Collective calls
+# cannot, since two ranks might give their threads the turns in different orders.
+_TURN = threading.RLock()
 
 
 class Communicator(Protocol):
@@ -50,30 +56,37 @@ def _check(status: int) -> None:
         raise Error(_text(library.rowgemm_message()), Status(status), None if rank < 0 else rank)
 
 
+def _destroy(handle: c_void_p, turn: ContextManager[Any]) -> None:
+    with turn:
+        library.rowgemm_destroy(handle)
+        handle.value = None
+
+
 class Context:
     """Keeps the ranks' placement and workspace from one product to the next.
 
     Making it is collective over `comm`, which must outlive it. Without `comm` this process works
-    alone, and needs no launcher. One thread at a time may use it.
+    alone, needs no launcher, and may use the context from any threads.
     """
 
     def __init__(self, comm: Optional[Communicator] = None, *, precision: str = "",
                  backend: str = "auto", verify: str = "fast", threads: int = 0,
                  device_memory: int = 0, share_gpus: bool = False) -> None:
         self._comm = comm
+        self._turn: ContextManager[Any] = _TURN if comm is None else nullcontext()
         self._rank = 0 if comm is None else comm.Get_rank()
         settings, _ = self._together(lambda: (Settings(
             *(str(each).encode() for each in (precision, backend, verify)),
             fitting("device_memory", device_memory), fitting("threads", threads, 31),
             bool(share_gpus)), None))
         self._handle = c_void_p()
-        _check(library.rowgemm_create_alone(settings, self._handle) if comm is None
-               else library.rowgemm_create_fortran(comm.py2f(), settings, self._handle))
-        self._destroy = weakref.finalize(self, library.rowgemm_destroy, self._handle.value)
+        with self._turn:
+            _check(library.rowgemm_create_alone(settings, self._handle) if comm is None
+                   else library.rowgemm_create_fortran(comm.py2f(), settings, self._handle))
+        self._destroy = weakref.finalize(self, _destroy, self._handle, self._turn)
 
     def close(self) -> None:
         """Frees the workspace now. It waits for no other rank."""
-        self._handle.value = None
         self._destroy()
 
     def __enter__(self) -> "Context":
@@ -88,12 +101,14 @@ class Context:
     @property
     def backend(self) -> str:
         """What this rank computed the latest product with, such as "openmp" or "cuda"."""
-        return _text(library.rowgemm_backend(self._handle))
+        with self._turn:
+            return _text(library.rowgemm_backend(self._handle))
 
     @property
     def notes(self) -> list[str]:
         """Advice on the latest product, such as how to use idle GPUs."""
-        return _text(library.rowgemm_notes(self._handle)).splitlines()
+        with self._turn:
+            return _text(library.rowgemm_notes(self._handle)).splitlines()
 
     def matmul(self, a: Operand, b: Operand) -> NDArray[Any]:
         """Collective. Takes this rank's rows of A and of B, and returns its rows of A·B."""
@@ -135,8 +150,9 @@ class Context:
                 raise Error(f"{block.name} is in C order on one rank and in Fortran order on "
                             "another: it must be alike on all")
             matrices.append(block.described(own_sides, min(shared)))
-        _check(library.rowgemm_gemm(self._handle, OPS[op_a], OPS[op_b], scalars[0], *matrices[:2],
-                                    scalars[1], matrices[2]))
+        with self._turn:
+            _check(library.rowgemm_gemm(self._handle, OPS[op_a], OPS[op_b], scalars[0],
+                                        *matrices[:2], scalars[1], matrices[2]))
 
     def _together(self, work: Callable[[], tuple[T, Any]]) -> tuple[T, list[Any]]:
         """Returns the first thing that `work` gives here, and the second from every rank.
