@@ -21,6 +21,8 @@ void check(int status, std::string_view call) {
 }
 
 void poll_until(const std::function<bool()>& done) {
+  // Beside another busy process, yielding gives up a whole time slice, which dwarfs a short wait.
+  constexpr double spinning_seconds = 100e-6;
   constexpr double busy_seconds = 2e-3;
   // MPI moves one piece of a message per call, so each waking makes several.
   constexpr int calls_per_waking = 8;
@@ -29,7 +31,7 @@ void poll_until(const std::function<bool()>& done) {
   for (Index calls = 1; !done(); ++calls) {
     if (calls % calls_per_waking != 0) continue;
     if (const double waited = now() - start; waited < busy_seconds) {
-      std::this_thread::yield();
+      if (waited > spinning_seconds) std::this_thread::yield();
     } else {
       // Sleep makes a wait at most a sixteenth longer.
       std::this_thread::sleep_for(std::chrono::duration<double>(std::min(waited / 16, 1e-3)));

@@ -31,7 +31,8 @@ bool suits_cells(const PackedProduct<T>& product, int threads, CacheBudget budge
   const View c = product.c;
   // A slab of A would be packed to be read only once, or a few times.
   if (c.columns <= 4 * product.kernel.columns) return true;
-  if (threads == 1) return c.rows * c.row_bytes() <= budget.cell_bytes;
+  // A single layer reads A only once for each wide block.
+  if (threads == 1) return product.layers() == 1 || c.rows * c.row_bytes() <= budget.cell_bytes;
   // In a team, some threads would find no block of their own, and none with enough rows to share.
   return c.rows <= 2 * rows_worth_joining && product.blocks(c.columns) < threads;
 }

@@ -46,6 +46,7 @@ void Blocks::read(const Pass& pass, Attempt& attempt) {
     if (pass.depth_part == 0) fill(c().view, std::numeric_limits<double>::quiet_NaN());
   });
   if (!in_place_ && operands_->after_read) operands_->after_read(pass);
+  world_.barrier();  // The ranks' clocks then start together.
 }
 
 std::optional<Update> Blocks::update(const Box& tile) const {

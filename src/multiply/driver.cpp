@@ -25,7 +25,6 @@ Lease multiply(Product& product, Backend& backend, Attempt& attempt, const Progr
   for (Index pass = 0; pass < plan.passes(); ++pass) {
     // Deal: every rank reads the strips of A and B that the plan gives it.
     blocks.read(plan.pass(pass), attempt);
-    world.barrier();
 
     exchange.run(blocks, backend.traits(plan.precision).wants_whole_depth, attempt, [&] {
       const InPhase clock(attempt.seconds, Phase::multiply);

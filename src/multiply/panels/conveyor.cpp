@@ -39,6 +39,7 @@ bool Conveyor::all_sent() {
 }
 
 void Conveyor::advance() {
+  if (count_ == 0) return;
   all_sent();
   while (opened_ < std::min(count_, delivered_ + ring_slots) && slot(opened_).sends.empty()) {
     std::optional<Load> load = loads_(opened_);

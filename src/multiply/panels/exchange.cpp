@@ -47,6 +47,7 @@ void Exchange::run(const Blocks& blocks, bool whole_depth, Attempt& attempt,
   }
   close();
   attempt.trail.push_back(c_.in.received_sum());
+  if (!vote_->stopped()) return;
   wire_.ranks().even_if_stopped([&] {
     if (failure_) throw Error(*std::exchange(failure_, std::nullopt));
     throw_if_stopped();

@@ -61,11 +61,12 @@ void PanelStream::start(const Pass& pass, const Schedule& schedule, const ConstP
   earlier_ = std::exchange(total_, total_ + schedule.size());
   if (fetch != nullptr) {
     // On several nodes a strip's owner must know when it is whole, to send it round.
-    if (ring_->members().size() == std::ssize(group_)) fetch->share_with(group_);
+    if (fetched_whole()) fetch->share_with(group_);
     fetcher_.start(schedule.size(), [this, fetch](Index panel) -> std::optional<Conveyor::Load> {
       if (!ring_->has_room_for(earlier_ + panel)) return {};
       return fetch->load((*schedule_)[panel].tile, slot(panel));
     });
+    if (fetched_whole()) return;
   }
   conveyor_.start(schedule.size(),
                   [this, fetch, way = circuit(pass)](Index panel) -> std::optional<Conveyor::Load> {
@@ -81,7 +82,11 @@ void PanelStream::advance() {
   if (!flows_) return;
   fetcher_.advance();
   conveyor_.advance();
-  ring_->publish(earlier_ + conveyor_.delivered());
+  ring_->publish(earlier_ + (fetched_whole() ? fetcher_ : conveyor_).delivered());
+}
+
+bool PanelStream::fetched_whole() const {
+  return plan_.kept_rings.slots > 0 && ring_->members().size() == std::ssize(group_);
 }
 
 Patch PanelStream::slot(Index panel) const {

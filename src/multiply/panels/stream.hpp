@@ -32,6 +32,8 @@ class PanelStream {
 
  private:
   Box box_of(const Panel& panel) const { return matrix_ == 'A' ? panel.a() : panel.b(); }
+  /// Whether all of the group fetch into one ring, so that no strip has to go round.
+  bool fetched_whole() const;
   Patch slot(Index panel) const;
   Circuit circuit(const Pass& pass) const;
 
