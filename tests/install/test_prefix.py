@@ -87,9 +87,9 @@ def test_the_fortran_example_builds_against_it(prefix, tmp_path, finder):
 def test_the_python_examples_run_from_it(prefix):
     package = next(prefix.glob("lib*/**/rowgemm/py.typed")).parent
     environment = {**os.environ, "PYTHONPATH": str(package.parent)}
-    page = next(prefix.glob("share/doc/**/languages.md")).read_text()
-    snippet = re.search(r"(?ms)^```python\n(.*?)^```", page)[1]
-    assert "40.0" in run(sys.executable, "-Bc", snippet + "print(c[0, 0])", env=environment)
+    for page in SOURCE / "README.md", next(prefix.glob("share/doc/**/languages.md")):
+        snippet = re.search(r"(?ms)^```python\n(.*?)^```", page.read_text())[1]
+        assert "40.0" in run(sys.executable, "-Bc", snippet + "print(c[0, 0])", env=environment)
     pytest.importorskip("mpi4py")
     assert "C[0, 0] = 101.0" in run(MPIRUN, "-np", 2, sys.executable, "-B",
                                     *prefix.glob("share/doc/**/general.py"), env=environment)
