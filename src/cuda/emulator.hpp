@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "cuda/libraries/cublas.hpp"
 #include "cuda/kernels/emulation/launch.hpp"
+#include "cuda/libraries/cublas.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/strips.hpp"
 #include "emulation/cost.hpp"

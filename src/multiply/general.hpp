@@ -57,7 +57,7 @@ class GeneralMultiplier {
     Plan plan;
     Product product;
     std::vector<Lease> pins;  ///< of the rings
- const Backend* pinner = nullptr;
+    const Backend* pinner = nullptr;
   };
 
   Crew& crew_for(const GeneralProduct& product);

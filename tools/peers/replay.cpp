@@ -253,7 +253,7 @@ class Replay {
       const Index n = panel.c.columns.size();
       const double tile_seconds = 8 * real(m * n) / link;
       if (panel.depth.begin == task.depth.begin) {
-        slabs = cut_slabs(task.depth.size(), deepest, index == 0);
+        slabs = cut_slabs(task.depth.size(), deepest, index == 0, plan_.precision);
         // The GPU holds two tiles.
         if (panel.tile >= 2) s4u::this_actor::sleep_until(own.downloaded[panel.tile - 2]);
         if (task.from >= 0) {
