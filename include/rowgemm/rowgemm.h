@@ -51,11 +51,12 @@ typedef struct rowgemm_side {
   int64_t first_block; /* the length of the first block, or 0 for `block` */
   int64_t offset;      /* where the submatrix that takes part in the product starts */
   int64_t count;       /* its length, or ROWGEMM_ALL */
+  int64_t room;        /* how many this rank's array has, which is then checked; 0 if unknown */
 } rowgemm_side;
 
 /* A distributed matrix, as one rank holds it. The groups of its rows and of its columns make up a
- * grid of all ranks. All ranks give the same, but for `data`, `stride`, `memory` and the sizes of
- * their stretches. */
+ * grid of all ranks. All ranks give the same, but for `data`, `stride`, `memory`, `room` and the
+ * sizes of their stretches. */
 typedef struct rowgemm_matrix {
   void* data;     /* this rank's entries of the whole matrix. Those of A and B are only read */
   int64_t stride; /* entries from one row to the next, or one column; 0 if there are no gaps */

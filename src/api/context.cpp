@@ -1,7 +1,10 @@
 // The C interface. The C++, Fortran, Python and ScaLAPACK interfaces all call it.
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <memory>
+#include <set>
 
 #include "api/arguments.hpp"
 #include "api/calls.hpp"
@@ -43,11 +46,25 @@ Settings settings_from(const rowgemm_settings* given) {
   return settings;
 }
 
+std::set<std::string> variable_names() {
+  std::set<std::string> names;
+  for (char** each = environ; *each != nullptr; ++each) {
+    const std::string_view entry = *each;
+    names.emplace(entry.substr(0, entry.find('=')));
+  }
+  return names;
+}
+
 void start_mpi_unless_started() {
   int started = 0;
   comm::check(MPI_Initialized(&started), "MPI_Initialized");
   if (started != 0) return;
+  const std::set<std::string> callers = variable_names();
   const comm::Session session;
+  // What MPI has added would make a child process take itself for this one.
+  for (const std::string& name : variable_names()) {
+    if (!callers.contains(name)) unsetenv(name.c_str());
+  }
   std::atexit([] {
     int ended = 0;
     if (MPI_Finalized(&ended) == MPI_SUCCESS && ended == 0) MPI_Finalize();
@@ -141,8 +158,8 @@ const char* rowgemm_notes(const rowgemm_context* context) {
 rowgemm_matrix rowgemm_row_blocks(int type, const void* data, int64_t rows, int64_t columns) {
   return {const_cast<void*>(data),
           0,
-          {rows, 0, 0, 0, 0, 0, ROWGEMM_ALL},
-          {columns, 0, 1, 0, 0, 0, ROWGEMM_ALL},
+          {rows, 0, 0, 0, 0, 0, ROWGEMM_ALL, 0},
+          {columns, 0, 1, 0, 0, 0, ROWGEMM_ALL, 0},
           type,
           ROWGEMM_ROW_MAJOR,
           ROWGEMM_ROW_MAJOR,
@@ -155,8 +172,8 @@ rowgemm_matrix rowgemm_block_cyclic(int type, const void* data, int64_t rows, in
   if (block == 0) block = -1;
   return {const_cast<void*>(data),
           0,
-          {rows, block, grid_rows, 0, 0, 0, ROWGEMM_ALL},
-          {columns, block, grid_columns, 0, 0, 0, ROWGEMM_ALL},
+          {rows, block, grid_rows, 0, 0, 0, ROWGEMM_ALL, 0},
+          {columns, block, grid_columns, 0, 0, 0, ROWGEMM_ALL, 0},
           type,
           ROWGEMM_COLUMN_MAJOR,
           ROWGEMM_ROW_MAJOR,

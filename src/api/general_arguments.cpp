@@ -63,6 +63,7 @@ void check_alone(char name, const rowgemm_matrix& matrix, Index ranks) {
     within(which, "first_group", side.first_group, ROWGEMM_ALL, side.block > 0 ? groups - 1 : 0);
     within(which, "offset", side.offset, 0, longest_side);
     within(which, "count", side.count, ROWGEMM_ALL, longest_side);
+    within(which, "room", side.room, 0, longest_side);
   };
   check_side("rows.", matrix.rows, rows);
   check_side("columns.", matrix.columns, columns);
@@ -151,7 +152,13 @@ class CallersMatrix {
     const Distribution stored =
         distribution.column_major ? distribution.transposed() : distribution;
     const auto held = [&](const Dealing& side, const rowgemm_side& given) {
-      return given.block == 0 ? given.size : side.held_below(side.group_of(rank_), given.size);
+      const Index dealt =
+          given.block == 0 ? given.size : side.held_below(side.group_of(rank_), given.size);
+      if (given.room > 0 && given.room < dealt) {
+        refuse("this rank is dealt {} {} of {}, but its array has {}", dealt,
+               &given == &given_.rows ? "rows" : "columns", name_, given.room);
+      }
+      return dealt;
     };
     const Index lines = held(stored.rows, distribution.column_major ? given_.columns : given_.rows);
     const Index length =
@@ -303,10 +310,10 @@ GeneralProduct checked_product(const comm::Communicator& world, const GemmCall& 
     }
     if (std::ranges::any_of(claims, [&](const Claim& each) { return each.hashes != own.hashes; }))
       return;
-    const Precision stored = stored_precision(call.matrices[0]->type);
-    product =
-        assembled(world, call, claims,
-                  precision && stored_as(*precision) == stored ? *precision : stored, backend);
+    const int type = call.matrices[0]->type;
+    const Precision stored = stored_precision(type);
+    const bool applies = precision && stored_as(*precision) == stored && !is_complex(type);
+    product = assembled(world, call, claims, applies ? *precision : stored, backend);
   });
   return std::move(*product);
 }

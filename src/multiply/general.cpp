@@ -51,10 +51,15 @@ GeneralMultiplier::Crew::Crew(const comm::Communicator& world, const PlacementOp
                               std::optional<double> flops)
     : worker(world, place(world, options, flops)),
       threads(world.max(worker.placement.self.threads)),
+      has_gpus(world.max(worker.placement.gpu ? 1 : 0) != 0),
       notes(world.broadcast(joined(worker.placement.notes, "\n"))) {
-  request.ranks =
-      world.all_gather(Capacity{1, worker.host_bytes, worker.device_bytes, worker.placement.node});
   request.rates.ranks_per_node = worker.placement.ranks_per_node;
+  gather_capacities();
+}
+
+void GeneralMultiplier::Crew::gather_capacities() {
+  request.ranks = worker.world.all_gather(
+      Capacity{1, worker.host_bytes, worker.device_bytes, worker.placement.node});
 }
 
 GeneralMultiplier::Site::Site(const comm::Communicator& world, Plan first)
@@ -118,6 +123,31 @@ GeneralMultiplier::Site& GeneralMultiplier::site_for(Plan plan) {
   return sites_.emplace_front(world_, std::move(plan));
 }
 
+GeneralMultiplier::Site& GeneralMultiplier::site_that_fits(const Arrangement& arrangement,
+                                                           Crew& crew, bool keeps_chains) {
+  Worker& worker = crew.worker;
+  for (bool measured = false;; measured = true) {
+    Site& site = site_for(plan_around_c(arrangement, crew.request, keeps_chains));
+    site.product.device_bytes = worker.device_bytes;
+    if (!crew.has_gpus) return site;
+    try {
+      world_.together([&] {
+        const Shape tile = site.plan.largest_tile(world_.rank());
+        if (!worker.placement.gpu || tile.flops() == 0) return;
+        crew.workspace = worker.backend->reserve(
+            {site.plan.precision, tile, site.plan.tiling.tiles(), worker.device_bytes});
+      });
+      return site;
+    } catch (const comm::SharedError&) {
+      // The caller may have taken memory on a GPU since it was measured.
+      if (measured) throw;
+    }
+    world_.together([&] { crew.workspace = {}; });
+    world_.together([&] { worker.measure_device_memory(); });
+    crew.gather_capacities();
+  }
+}
+
 void GeneralMultiplier::multiply(const GeneralProduct& product) {
   const Arrangement& arrangement = product.arrangement;
   if (arrangement.left.needs.size() == 0 || arrangement.right.needs.size() == 0) return;
@@ -155,9 +185,7 @@ void GeneralMultiplier::run(const GeneralProduct& product, Crew& crew, const Upd
     });
   }
   crew.request.precision = product.precision;
-  Site& site =
-      site_for(plan_around_c(arrangement, crew.request, !verified && !update.overwrites()));
-  site.product.device_bytes = crew.worker.device_bytes;
+  Site& site = site_that_fits(arrangement, crew, !verified && !update.overwrites());
   if (crew.worker.placement.gpu && std::exchange(site.pinner, &backend) != &backend) {
     site.pins.clear();
     for (const PanelRing* ring : site.product.exchange.rings())
@@ -170,18 +198,20 @@ void GeneralMultiplier::run(const GeneralProduct& product, Crew& crew, const Upd
   };
   const std::array holdings{holding_of(arrangement.swapped ? 1 : 0),
                             holding_of(arrangement.swapped ? 0 : 1)};
-  Fetch left(site.plan, rank, arrangement.left, holdings[0]);
-  Fetch right(site.plan, rank, arrangement.right, holdings[1]);
-  InPlace blocks{{}, {}, update.c, {&left, &right}};
-  if (const std::optional<Box> box = arrangement.left.in_place(rank)) {
-    blocks.a = holdings[0].memory.block(*box);
-    blocks.fetches[0] = nullptr;
-  }
-  if (const std::optional<Box> box = arrangement.right.in_place(rank)) {
-    blocks.b = holdings[1].memory.block(*box);
-    blocks.fetches[1] = nullptr;
-  }
+  InPlace blocks{{}, {}, update.c};
   const auto compute = [&](Attempt& attempt) {
+    // A Fetch remembers what it has staged, and so it serves for one attempt only.
+    Fetch left(site.plan, rank, arrangement.left, holdings[0]);
+    Fetch right(site.plan, rank, arrangement.right, holdings[1]);
+    blocks.fetches = {&left, &right};
+    if (const std::optional<Box> box = arrangement.left.in_place(rank)) {
+      blocks.a = holdings[0].memory.block(*box);
+      blocks.fetches[0] = nullptr;
+    }
+    if (const std::optional<Box> box = arrangement.right.in_place(rank)) {
+      blocks.b = holdings[1].memory.block(*box);
+      blocks.fetches[1] = nullptr;
+    }
     site.product.blocks.hold(blocks);
     if (Lease workspace = rowgemm::multiply(site.product, backend, attempt, [](double) {}))
       crew.workspace = std::move(workspace);

@@ -43,10 +43,13 @@ class GeneralMultiplier {
   struct Crew {
     Crew(const comm::Communicator& world, const PlacementOptions& options,
          std::optional<double> flops);
+    /// Collective. Tells the request how much memory each rank has.
+    void gather_capacities();
 
     Worker worker;
     PlanRequest request;
     Index threads;  ///< of the rank that has the most
+    bool has_gpus;
     std::string notes;
     Lease workspace;
   };
@@ -62,6 +65,8 @@ class GeneralMultiplier {
 
   Crew& crew_for(const GeneralProduct& product);
   Site& site_for(Plan plan);
+  /// Collective. Plans the product, and has the GPUs' workspace for it allocated.
+  Site& site_that_fits(const Arrangement& arrangement, Crew& crew, bool keeps_chains);
   void run(const GeneralProduct& product, Crew& crew, const Update& update);
 
   const comm::Communicator& world_;

@@ -43,10 +43,15 @@ Worker::Worker(const comm::Communicator& ranks, Placement where, bool compare,
       host_bytes = std::clamp<Index>(*left - workspace, 0, host_bytes);
     if (options.host_bytes > 0)
       host_bytes = std::min(host_bytes, left_of(options.host_bytes, overhead));
-    if (!placement.gpu) return;
-    device_bytes = left_of(backend->free_bytes() / placement.gpu_users, device_margin_bytes);
-    if (options.device_bytes > 0) device_bytes = std::min(device_bytes, options.device_bytes);
+    measure_device_memory();
   });
+}
+
+void Worker::measure_device_memory() {
+  if (!placement.gpu) return;
+  device_bytes = left_of(backend->free_bytes() / placement.gpu_users, device_margin_bytes);
+  if (const Index cap = placement.options.device_bytes; cap > 0)
+    device_bytes = std::min(device_bytes, cap);
 }
 
 }  // namespace rowgemm

@@ -13,6 +13,9 @@ struct Worker {
   Worker(const comm::Communicator& ranks, Placement where, bool compare = false,
          const std::optional<Fault>& fault = {});
 
+  /// Sets `device_bytes` from what is free now.
+  void measure_device_memory();
+
   const comm::Communicator& world;
   Placement placement;
   std::unique_ptr<Backend> backend;

@@ -88,6 +88,10 @@ contains
                       result, statuses(3))
     call require(all(statuses == rowgemm_invalid) .and. rowgemm_failed_rank() == 1, 'the refusals')
     call require(index(rowgemm_message(), "A's stride") > 0 .and. all(abs(c - 7) <= 0), 'a refusal')
+    call rowgemm_gemm(context, 'N', 'N', 1, left, right, 0, &
+                      rowgemm_array(c(1:6, 1:3 - rank), rowgemm_block_cyclic(6, 6, 1, 1, 2)), statuses(1))
+    call require(index(rowgemm_message(), 'dealt 3 columns of C, but its array has 2') > 0 .and. &
+                 statuses(1) == rowgemm_invalid .and. all(abs(c - 7) <= 0), 'too small an array')
   end subroutine
 
 end program

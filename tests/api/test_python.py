@@ -1,6 +1,7 @@
 """The Python package in one process. Entries are small integers, so NumPy's results are exact."""
 
 import copy
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -67,7 +68,8 @@ class NotOnAGpu:
     ({"c": np.ones((6, 6))[::2, ::2]}, "contiguous"), ({"c": EYE.astype(int)}, "int64"),
     ({"c": EYE}, "overlaps"), ({"op_a": "H"}, "'H'"), ({"alpha": 1j}, "imaginary"),
     ({"a": NotOnAGpu()}, "device memory"),
-    ({"a": rowgemm.BlockCyclic(EYE, (3, 4), (2, 2), (1, 1))}, "dealt 4 columns"),
+    ({"a": rowgemm.BlockCyclic(EYE[:, :2], (3, 3), (2, 2), (1, 1))}, "dealt 3 columns"),
+    ({"a": rowgemm.BlockCyclic(EYE[:0], (3, 3), (2, 2), (1, 1))}, "has no data"),
     ({"a": rowgemm.BlockCyclic(EYE, (3, 3), (0, 2), (1, 1))}, "at least 1×1")])
 def test_a_wrong_argument_is_refused_and_leaves_c(context, change, phrase):
     arguments = {"a": EYE, "b": EYE, "c": np.full((3, 3), 7.0)} | change
@@ -99,9 +101,28 @@ def test_threads_may_share_a_context_or_have_their_own(context):
         assert all(pool.map(is_right, range(100)))
 
 
-def test_four_ranks():
+def square_in_a_child(_):
+    with rowgemm.Context() as context:
+        return context.matmul(np.ones((200, 200)), np.ones((200, 200)))[0, 0]
+
+
+def test_a_spawned_child_multiplies_and_a_forked_one_is_told_why_it_cannot(context):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply_async(square_in_a_child, [0]).get(100) == 200
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        with pytest.raises(rowgemm.Error, match="spawn"):
+            pool.apply_async(square_in_a_child, [0]).get(100)
+
+
+def test_a_narrow_precision_leaves_complex_products_alone():
+    a = np.full((3, 3), 1 + 2**-20, "c8")
+    with rowgemm.Context(precision="bf16") as context:
+        assert np.array_equal(context.matmul(a, EYE.astype("c8")), a)
+        assert np.all(context.matmul(a.real, EYE.astype("f4")) == 1)
+
+
+def test_four_ranks_from_a_process_that_has_a_context(context):
     pytest.importorskip("mpi4py")
-    # os.environ lacks what MPI has since put into the environment, which would confuse a launcher.
     subprocess.run([os.environ["ROWGEMM_MPIRUN"], "-np", "4", sys.executable, "-B", "-m", "mpi4py",
                     Path(__file__).with_name("python_ranks.py")],
-                   env=dict(os.environ), check=True, timeout=300)
+                   check=True, timeout=300)

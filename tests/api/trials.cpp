@@ -37,7 +37,8 @@ std::vector<Int> deal(Dice& dice, rowgemm_side& side, Int count, Int groups, Int
           0,
           0,
           offset,
-          offset + count == size && dice.one_in(2) ? Int{ROWGEMM_ALL} : count};
+          offset + count == size && dice.one_in(2) ? Int{ROWGEMM_ALL} : count,
+          0};
   std::vector<Int> held;
   if (plain || dice.one_in(4)) {
     for (Int each = 0, index = 0; each < groups; ++each) {

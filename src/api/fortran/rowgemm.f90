@@ -24,7 +24,7 @@ module rowgemm
   ! As in C, `offset` and `first_group` count from 0.
   type, bind(c), public :: rowgemm_side
     integer(c_int64_t) :: size = 0, block = 0, groups = 0, first_group = 0, first_block = 0
-    integer(c_int64_t) :: offset = 0, count = rowgemm_all
+    integer(c_int64_t) :: offset = 0, count = rowgemm_all, room = 0
   end type
 
   type, bind(c), public :: rowgemm_matrix
@@ -254,6 +254,8 @@ contains
     matrix%type = type
     matrix%data = c_null_ptr
     matrix%stride = extents(1)
+    matrix%rows%room = extents(1)
+    matrix%columns%room = extents(2)
     if (matrix%rows%block == 0) matrix%rows%size = extents(1)
     if (matrix%columns%block == 0) matrix%columns%size = extents(2)
   end function

@@ -1,5 +1,6 @@
 """The context and its product."""
 
+import os
 import threading
 import weakref
 from contextlib import nullcontext
@@ -19,13 +20,14 @@ T = TypeVar("T")
 # The library takes one call at a time, so threads that work alone take turns. Collective calls
 # cannot, since two ranks might give their threads the turns in different orders.
 _TURN = threading.RLock()
+# The process that made the first context. OpenMP, CUDA and MPI do not survive a fork of it.
+_first_process: Optional[int] = None
 
 
 class Communicator(Protocol):
     """What is used of an mpi4py communicator."""
 
     def py2f(self) -> int: ...
-    def Get_rank(self) -> int: ...
     def allgather(self, sendobj: Any) -> list[Any]: ...
 
 
@@ -56,7 +58,17 @@ def _check(status: int) -> None:
         raise Error(_text(library.rowgemm_message()), Status(status), None if rank < 0 else rank)
 
 
+def _require_unforked() -> None:
+    global _first_process
+    _first_process = _first_process or os.getpid()
+    if _first_process != os.getpid():
+        raise Error("this process was forked from one that had used rowgemm: give multiprocessing "
+                    'the start method "spawn"')
+
+
 def _destroy(handle: c_void_p, turn: ContextManager[Any]) -> None:
+    if _first_process != os.getpid():
+        return
     with turn:
         library.rowgemm_destroy(handle)
         handle.value = None
@@ -74,7 +86,6 @@ class Context:
                  device_memory: int = 0, share_gpus: bool = False) -> None:
         self._comm = comm
         self._turn: ContextManager[Any] = _TURN if comm is None else nullcontext()
-        self._rank = 0 if comm is None else comm.Get_rank()
         settings, _ = self._together(lambda: (Settings(
             *(str(each).encode() for each in (precision, backend, verify)),
             fitting("device_memory", device_memory), fitting("threads", threads, 31),
@@ -139,7 +150,7 @@ class Context:
             for block in blocks:
                 block.convert(blocks[2].dtype)
             scalars = [Scalar(each.real, each.imag) for each in map(complex, (alpha, beta))]
-            own = blocks, [block.sides(self._rank) for block in blocks], scalars
+            own = blocks, [block.sides() for block in blocks], scalars
             return own, [block.orders() for block in blocks]
 
         (blocks, sides, scalars), orders = self._together(prepare)
@@ -159,6 +170,7 @@ class Context:
 
         If it raises on one rank, all raise, so that none is left waiting in the library.
         """
+        _require_unforked()
         failure = told = None
         try:
             own, told = work()

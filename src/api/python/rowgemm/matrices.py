@@ -106,7 +106,7 @@ class Block:
                                  "and in order: give a copy")
             self._take(self.array.copy(order="K"))
 
-    def sides(self, rank: int) -> list[Side]:
+    def sides(self) -> list[Side]:
         layout = self.layout
         if not isinstance(layout, BlockCyclic):
             groups = (1, 0) if layout else (0, 1)
@@ -114,24 +114,20 @@ class Block:
         if layout.grid_order not in ("C", "F") or min(*layout.block, *layout.grid) < 1:
             raise ValueError(f"{self.name} needs a block and a grid of at least 1×1, and the "
                              'grid_order "C" or "F"')
-        rows, columns = layout.grid
-        place = divmod(rank, rows)[::-1] if layout.grid_order == "F" else divmod(rank, columns)
         sides = []
-        for axis, what in enumerate(["rows", "columns"]):
+        for axis in (0, 1):
             size, block, count = (fitting(f"{self.name}'s {field}", getattr(layout, field)[axis])
                                   for field in ("shape", "block", "grid"))
-            rounds, rest = divmod(size, block * count)
-            held = rounds * block + min(max(rest - place[axis] * block, 0), block)
-            if self.shape[axis] < held:
-                raise ValueError(f"this rank is dealt {held} {what} of {self.name}, but its array "
-                                 f"has {self.shape[axis]}")
             part = range(size)[layout.part[axis]]
             if not isinstance(part, range) or part.step != 1:
                 raise ValueError(f"the part of {self.name} must be two slices without a step")
-            sides.append(Side(size, block, count, offset=part.start, count=len(part)))
+            sides.append(Side(size, block, count, offset=part.start, count=len(part),
+                              room=self.shape[axis]))
         return sides
 
     def described(self, sides: list[Side], order: int) -> Matrix:
         by_columns = isinstance(self.layout, BlockCyclic) and self.layout.grid_order == "F"
-        return Matrix(self.interface["data"][0], self.stride(order), *sides, TYPES[self.dtype],
+        # An empty array may have an address, and its room of 0 would not be checked.
+        address = self.interface["data"][0] if all(self.shape) else None
+        return Matrix(address, self.stride(order), *sides, TYPES[self.dtype],
                       order, by_columns, self.on_device)

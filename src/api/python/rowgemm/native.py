@@ -14,7 +14,7 @@ OPS = {"N": 0, "T": 1, "R": 2, "C": 3}
 
 class Side(Structure):
     _fields_ = [(name, c_int64) for name in (
-        "size", "block", "groups", "first_group", "first_block", "offset", "count")]
+        "size", "block", "groups", "first_group", "first_block", "offset", "count", "room")]
 
 
 class Matrix(Structure):
