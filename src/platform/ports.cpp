@@ -25,12 +25,22 @@ Index count_in(const fs::path& file) {
   return first_word<Index>(file, -1);
 }
 
-/// Adds up those of the counters that exist, or gives -1 if none does.
-Index total_in(const fs::path& folder, std::initializer_list<const char*> names) {
+/// A counter's file, and the count at which it stops, if it does.
+struct Counter {
+  const char* name;
+  Index most = -1;
+};
+
+/// Either may be -1 for a counter that does not exist.
+Index sum_of(Index one, Index other) {
+  return std::min(one, other) < 0 ? std::max(one, other) : std::min(one + other, full_counter);
+}
+
+Index total_in(const fs::path& folder, std::initializer_list<Counter> counters) {
   Index total = -1;
-  for (const char* name : names) {
-    if (const Index count = count_in(folder / name); count >= 0)
-      total = std::max<Index>(total, 0) + count;
+  for (const auto& [name, most] : counters) {
+    const Index count = count_in(folder / name);
+    total = sum_of(total, count >= 0 && count == most ? full_counter : count);
   }
   return total;
 }
@@ -52,23 +62,6 @@ std::string model_of(const std::string& kind, const fs::path& device) {
   return formatted("{} {}:{}", kind, vendor, first_word<std::string>(device / "device", ""));
 }
 
-PortState read_rdma(const fs::path& port) {
-  constexpr Index active = 4;
-  // InfiniBand counts words of four bytes. Amazon's EFA has only counters of its own.
-  const auto bytes = [&](const char* words, const char* own) {
-    const Index count = count_in(port / "counters" / words);
-    return count >= 0 ? 4 * count : count_in(port / "hw_counters" / own);
-  };
-  return {.up = count_in(port / "state") == active,
-          .gbs = first_word(port / "rate", -8.0) / 8,
-          .sent_bytes = bytes("port_xmit_data", "tx_bytes"),
-          .received_bytes = bytes("port_rcv_data", "rx_bytes"),
-          .link_downs = count_in(port / "counters/link_downed"),
-          .errors = total_in(port / "counters",
-                             {"symbol_error", "port_rcv_errors", "link_error_recovery",
-                              "local_link_integrity_errors", "excessive_buffer_overrun_errors"})};
-}
-
 PortState read_ethernet(const fs::path& port) {
   const double megabits = first_word(port / "speed", -1.0);
   return {.up = count_in(port / "carrier") == 1,
@@ -76,7 +69,38 @@ PortState read_ethernet(const fs::path& port) {
           .sent_bytes = count_in(port / "statistics/tx_bytes"),
           .received_bytes = count_in(port / "statistics/rx_bytes"),
           .link_downs = count_in(port / "carrier_down_count"),
-          .errors = total_in(port / "statistics", {"rx_crc_errors", "rx_frame_errors"})};
+          .errors = total_in(port / "statistics", {{"rx_crc_errors"}, {"rx_frame_errors"}})};
+}
+
+constexpr Index ethernet = 1;
+
+PortState read_rdma(const fs::path& port) {
+  constexpr Index active = 4;
+  // InfiniBand counts words of four bytes. Amazon's EFA has only counters of its own.
+  const auto bytes = [&](const char* words, const char* own) {
+    const Index count = count_in(port / "counters" / words);
+    return count >= 0 ? 4 * count : count_in(port / "hw_counters" / own);
+  };
+  PortState state{.up = count_in(port / "state") == active,
+                  .gbs = first_word(port / "rate", -8.0) / 8,
+                  .sent_bytes = bytes("port_xmit_data", "tx_bytes"),
+                  .received_bytes = bytes("port_rcv_data", "rx_bytes"),
+                  .link_downs = total_in(port / "counters", {{"link_downed", 255}}),
+                  .errors = total_in(port / "counters", {{"symbol_error", 65535},
+                                                         {"port_rcv_errors", 65535},
+                                                         {"link_error_recovery", 255},
+                                                         {"local_link_integrity_errors", 15},
+                                                         {"excessive_buffer_overrun_errors", 15}})};
+  // Under RoCE, the port's Ethernet interface counts what happens on the wire.
+  for (const fs::path& interface : entries_of(port / "../../device/net")) {
+    if (count_in(interface / "type") != ethernet ||
+        std::to_string(1 + first_word<Index>(interface / "dev_port", 0)) != port.filename())
+      continue;
+    const PortState wire = read_ethernet(interface);
+    state.link_downs = sum_of(state.link_downs, wire.link_downs);
+    state.errors = sum_of(state.errors, wire.errors);
+  }
+  return state;
 }
 
 }  // namespace
@@ -95,7 +119,6 @@ std::vector<Port> find_ports(const std::string& root) {
                        model_of(kind, device), true, port, device});
     }
   }
-  constexpr Index ethernet = 1;
   for (const fs::path& port : entries_of(root + "/sys/class/net")) {
     if (count_in(port / "type") != ethernet || !resolved(port / "bridge").empty() ||
         !entries_of(port / "device/infiniband").empty())

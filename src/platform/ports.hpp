@@ -22,6 +22,9 @@ struct Port {
 /// RDMA is listed once, under the name that it has there. Loopback and bridges are left out.
 std::vector<Port> find_ports(const std::string& root = "");
 
+/// InfiniBand's counters of errors stop when they are full. A state then has this in their place.
+constexpr Index full_counter = Index{1} << 60;
+
 /// Reads all but the state's device and time.
 PortState read_port(const Port& port);
 

@@ -192,7 +192,7 @@ TEST(Contract, NeedsEachPrecisionAndEachFloorOnTheGpusThatAreInPlace) {
   EXPECT_EQ(outcome(contract, in_order({fleet(2), narrow})), "pass");
   narrow.devices[1].id = "GPU-new";
   EXPECT_EQ(outcome(contract, in_order({fleet(2), narrow})),
-            "incomplete; precision fp64 n1; GPU fp64 rate n1");
+            "incomplete; precision fp64 n1; other findings n1; GPU fp64 rate n1");
 }
 
 TEST(Contract, RequiresTheChecksThatItNamesOrHasAFloorFor) {

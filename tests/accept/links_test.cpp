@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "accept/host_list.hpp"
 #include "accept/link_fleet.hpp"
 #include "accept/links/rails.hpp"
 #include "accept/signoff/sign_off.hpp"
@@ -172,8 +173,10 @@ TEST(Links, NoNodeIsBlamedForAnUplinkOnAnyMachine) {
     const auto doublings = static_cast<Index>(std::bit_width(size * switches - 1UL));
     fleet.measure(std::max(few_rounds, doublings));
     EXPECT_THAT(named_parts(fleet.evidence), ElementsAre(unblamed)) << seed;
-    EXPECT_THAT(first_message(fleet.evidence),
-                HasSubstr(formatted("the group n[{}-{}] ", bad * size, (bad + 1) * size - 1)))
+    std::set<std::string> behind;
+    for (Index node = bad * size; node < (bad + 1) * size; ++node)
+      behind.insert(formatted("n{}", node));
+    EXPECT_THAT(first_message(fleet.evidence), HasSubstr("the group " + fold_hosts(behind) + " "))
         << switches << " switches";
   }
 }

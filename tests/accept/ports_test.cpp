@@ -222,6 +222,15 @@ TEST_F(Ports, CountersFailAPortOnlyByWhatTheyGainInTheRun) {
   EXPECT_THAT(after(counters + "symbol_error", "150"), ElementsAre("failed n1 mlx5_1"));
   EXPECT_THAT(after("class/net/eno1/statistics/rx_crc_errors", "40"),
               ElementsAre("failed n1 eno1"));
+  // A RoCE port's errors show only on its Ethernet interface.
+  put(1, "class/net/ib0/type", "1");
+  EXPECT_THAT(after("class/net/ib0/statistics/rx_crc_errors", "40"),
+              ElementsAre("failed n1 mlx5_0"));
+  EXPECT_THAT(after("class/net/ib0/carrier_down_count", "3"), ElementsAre("failed n1 mlx5_0"));
+  EXPECT_THAT(after(counters + "port_rcv_errors", "65535"), ElementsAre("failed n1 mlx5_1"));
+  EXPECT_THAT(judge(run()).untested,
+              Contains(HasSubstr("mlx5_1's errors, since a counter is full")));
+  put(1, counters + "port_rcv_errors", "0");
   // Fifty errors in 10¹⁵ bits are within what a sound link may have.
   const Evidence soak = run([&] {
     put(1, counters + "symbol_error", "200");

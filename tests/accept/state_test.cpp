@@ -51,6 +51,23 @@ TEST(State, ALinkThatIsDownIsAFaultOnlyIfItWasUpOrLikeGpusHaveMore) {
   EXPECT_EQ(findings_on_state(state::nvlinks_up, {{0xfff, 0}}), "failed n0");
 }
 
+TEST(State, AGpuWithNoLinkUpIsAFaultBesideOthersOnASwitch) {
+  Evidence evidence = fleet(3);
+  for (Index gpu = 0; gpu < 3; ++gpu) {
+    const Index up = gpu < 2 ? 0xfff : 0;
+    evidence.devices[gpu].host = "n0";
+    evidence.devices[gpu].nvswitch = up != 0;
+    evidence.telemetry.push_back({.device = gpu});
+    for (const bool after : {false, true}) {
+      evidence.readings.push_back({gpu, state::nvlinks_up, up, "", after});
+      evidence.readings.push_back({gpu, state::nvlinks_down, 0xfff & ~up, "", after});
+    }
+  }
+  const Ruling ruling = judge(evidence).rulings.front();
+  EXPECT_EQ(std::pair(ruling.verdict, ruling.device),
+            std::pair(Verdict::failed, evidence.devices[2].id));
+}
+
 TEST(State, APowerLimitIsAFaultOnlyIfLikeGpusHaveAHigherOne) {
   EXPECT_EQ(findings_on_state(state::power_limit, {{500, 500}, {500, 490}, {700, 700}}), "");
   EXPECT_EQ(findings_on_state(state::power_limit, {{500, 500}, {500, 350}, {500, 500}}), "slow n1");

@@ -100,13 +100,15 @@ def test_nothing_names_the_first_prefix_or_the_checkout(prefix):
         content = path.read_bytes()
         if content.startswith(b"\x7fELF"):
             content = run("readelf", "--dynamic", path).encode()
+        # gfortran's run-time errors name their source file, which nothing then opens.
+        content = content.replace(f"{SOURCE}/src/api/fortran/rowgemm.f90".encode(), b"")
         for place in ["first place", f"{SOURCE}/", f"{BUILD}/"]:
             assert place.encode() not in content, path
 
 
 def test_the_library_shows_nothing_internal(prefix):
     headers = {path.name: path for path in prefix.glob("include/**/*.*")}
-    assert sorted(headers) == ["rowgemm.h", "rowgemm.hpp"]
+    assert set(headers) - {"rowgemm.mod"} == {"rowgemm.f90", "rowgemm.h", "rowgemm.hpp"}
     library = next(prefix.glob("lib*/**/librowgemm.so"))
     symbols = run("nm", "--dynamic", "--demangle", "--defined-only", library).splitlines()
     declared = "|".join(re.findall(r"(rowgemm_\w+)\(", headers["rowgemm.h"].read_text()))

@@ -75,6 +75,11 @@ def test_a_faulty_state_names_its_gpu_alone(gpus, fault, code, words):
     assert finding["part"] == gpus[1]["uuid"] and words in finding["message"]
 
 
+def test_two_slow_gpus_of_four_are_both_named(gpus):
+    result = run_json(*PEERS, code=10, env=node("slow-nvlink:gpu=1,slow-nvlink:gpu=2"))
+    assert parts(result) == {gpus[1]["uuid"], gpus[2]["uuid"]}
+
+
 @pytest.mark.parametrize("fault, code", [("slow-nvlink", 10), ("corrupt-nvlink", 13)])
 def test_a_fault_between_two_gpus_names_the_pair_and_its_replay_finds_it_again(gpus, fault, code):
     env = {**node(f"{fault}:gpu=1:peer=3"), "PATH": f"{Path.cwd()}:/usr/bin:/bin"}

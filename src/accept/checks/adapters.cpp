@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "accept/injection.hpp"
 #include "accept/links/libfabric.hpp"
@@ -26,7 +27,7 @@ class RailTest {
         adapter_(adapter),
         disturbed_(disturbed),
         stopwatch_(session.request.simulated_clock) {
-    if (adapter_ != nullptr && session.placement.gpu && !disturbed) try_gpu_memory();
+    choose_memory();
   }
 
   void meet(Index partner_device, double seconds) {
@@ -35,7 +36,7 @@ class RailTest {
             ? -1
             : static_cast<int>(session_.results.acceptance->devices.at(partner_device).rank);
     // Each meeting has an endpoint of its own, which no late message of another can reach.
-    const std::unique_ptr<Endpoint> endpoint = partner < 0 ? nullptr : greet(partner);
+    std::unique_ptr<Endpoint> endpoint = partner < 0 ? nullptr : greet(partner);
     Exchange exchange = [&](ConstView out, View in) {
       endpoint->exchange(out, in, patience_seconds);
     };
@@ -47,7 +48,8 @@ class RailTest {
     if (!endpoint) return;
     TestedDevice& device = adapter_->device;
     meeting.record_faults(device, partner_device);
-    if (!meeting.held() || !both(session_.world, partner, counters_show(meeting, before))) return;
+    if (!meeting.held()) return abandon(std::move(endpoint));
+    if (!both(session_.world, partner, counters_show(meeting, before))) return;
     for (Index window = 0; window < least_windows; ++window) {
       device.record("adapter-send-gbs", meeting.sent_gbs.at(window), partner_device);
       device.record("adapter-receive-gbs", meeting.received_gbs.at(window), partner_device);
@@ -64,7 +66,17 @@ class RailTest {
   }
 
  private:
-  void try_gpu_memory() {
+  /// libfabric can crash in closing an endpoint that has transfers under way
+  /// (ofiwg/libfabric#11828). So it stays open until the process ends, and keeps the memory that it
+  /// may still write to.
+  void abandon(std::unique_ptr<Endpoint> endpoint) {
+    static auto* const abandoned = new std::vector<std::pair<std::unique_ptr<Endpoint>, Payload>>;
+    abandoned->emplace_back(std::move(endpoint), std::exchange(payload_, Payload()));
+    choose_memory();
+  }
+
+  void choose_memory() {
+    if (adapter_ == nullptr || !session_.placement.gpu || disturbed_) return;
     const std::string lead = "GPU memory, since ";
     Backend* gpu = session_.first_device().backend.get();
     if (!route_of(adapter_->port).takes_gpu_memory) {

@@ -3,6 +3,7 @@
 
 #include "accept/host_list.hpp"
 #include "accept/judge/findings.hpp"
+#include "accept/judge/replay.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::accept {
@@ -53,6 +54,7 @@ void hold_to(Findings& findings, const NodeFacts& node, const Gpus& gpus, const 
                                       gpu->id, bought.name, bought.nvlinks),
                   .host = node.host,
                   .rank = node.rank,
+                  .replay = replay_for_nvlinks(bought.nvlinks),
                   .part = gpu->id});
   }
   if (node.cpu_model.find(bought.cpu_model) == std::string::npos)

@@ -19,10 +19,18 @@ constexpr std::size_t most_pairs_named = 8;
 using Devices = std::set<Index>;
 using Pairs = std::vector<std::pair<Index, Index>>;
 
-/// Finds the ends whose pairs with all others are most clearly slow, if there are any. It starts
-/// from the worst end, always adds the one that helps most, and keeps the best set that it sees.
-Devices slowest_cut(const Links& links, const Devices& ends) {
-  const auto weight = [](const LinkPair& pair) { return pair.slow ? 1 : -1; };
+/// Some ends, and how many more of their pairs with all others are slow than are not.
+struct Cut {
+  Devices ends;
+  Index score = 0;
+};
+
+Index weight(const LinkPair& pair) {
+  return pair.slow ? 1 : -1;
+}
+
+/// Starts from the worst end, always adds the one that helps most, and keeps the best that it sees.
+Cut grown_cut(const Links& links, const Devices& ends) {
   std::map<Index, Index> gains;  // of each end that could join
   for (const Index end : ends) {
     if (!links.at(end).in_trouble()) continue;
@@ -30,8 +38,8 @@ Devices slowest_cut(const Links& links, const Devices& ends) {
       gains[end] += ends.contains(partner) ? weight(pair) : 0;
   }
   Devices grown;
-  Devices best;
-  for (Index score = 0, best_score = 0; !gains.empty() && 2 * (grown.size() + 1) <= ends.size();) {
+  Cut best;
+  for (Index score = 0; !gains.empty() && 2 * (grown.size() + 1) <= ends.size();) {
     const auto [end, gain] =
         *std::ranges::max_element(gains, {}, [](const auto& each) { return each.second; });
     gains.erase(end);
@@ -40,9 +48,40 @@ Devices slowest_cut(const Links& links, const Devices& ends) {
       if (gains.contains(partner)) gains[partner] -= Index{2} * weight(pair);
     }
     score += gain;
-    if (score > best_score) std::tie(best, best_score) = std::tie(grown, score);
+    if (score > best.score) best = {grown, score};
   }
   return best;
+}
+
+/// Tries every stretch of neighbours, since the nodes of one switch are usually numbered so.
+Cut best_stretch(const Links& links, const Devices& ends) {
+  const std::vector<Index> order(ends.begin(), ends.end());
+  const Index count = std::ssize(order);
+  std::vector<std::vector<std::pair<Index, Index>>> pairs(
+      count);  // each partner's place, and weight
+  for (Index place = 0; place < count; ++place) {
+    for (const auto& [partner, pair] : links.at(order[place]).pairs) {
+      if (ends.contains(partner))
+        pairs[place].emplace_back(std::ranges::lower_bound(order, partner) - order.begin(),
+                                  weight(pair));
+    }
+  }
+  Range best;
+  Index best_score = 0;
+  for (Index first = 0; first < count; ++first) {
+    for (Index last = first, score = 0; last < std::min(count, first + count / 2); ++last) {
+      for (const auto& [other, own] : pairs[last])
+        score += other >= first && other < last ? -own : own;
+      if (score > best_score) std::tie(best, best_score) = std::pair(Range{first, last + 1}, score);
+    }
+  }
+  return {{order.begin() + best.begin, order.begin() + best.end}, best_score};
+}
+
+/// Finds the ends whose pairs with all others are most clearly slow, if there are any.
+Devices slowest_cut(const Links& links, const Devices& ends) {
+  return std::ranges::max({best_stretch(links, ends), grown_cut(links, ends)}, {}, &Cut::score)
+      .ends;
 }
 
 /// Judges the links of one check.

@@ -25,7 +25,6 @@ struct Route {
 struct Ends {
   double best_out = 0;
   double best_in = 0;
-  std::vector<double> rates;
   std::set<Index> partners;
 };
 
@@ -66,10 +65,8 @@ std::vector<Rate> rates_between_gpus(const Evidence& evidence) {
     const auto [from, to] = ends;
     gpus[from].best_out = std::max(gpus[from].best_out, route.rate);
     gpus[to].best_in = std::max(gpus[to].best_in, route.rate);
-    for (const auto& [own, other] : {ends, std::pair(to, from)}) {
-      gpus[own].rates.push_back(route.rate);
-      gpus[own].partners.insert(other);
-    }
+    gpus[from].partners.insert(to);
+    gpus[to].partners.insert(from);
   }
 
   std::map<Index, Rate> rates;
@@ -100,7 +97,8 @@ std::vector<Rate> rates_between_gpus(const Evidence& evidence) {
     rate.device = index;
     rate.quantity = peer_rate;
     rate.setting = setting_of(gpu, std::ssize(gpus[index].partners));
-    rate.typical = gpu.nvswitch ? median(gpus[index].rates) : rate.value;
+    // Most of a sound GPU's routes may lead to slow ones.
+    rate.typical = gpu.nvswitch ? std::min(gpus[index].best_out, gpus[index].best_in) : rate.value;
     all.push_back(rate);
   }
   return all;

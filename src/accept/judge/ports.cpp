@@ -6,6 +6,7 @@
 #include "accept/host_list.hpp"
 #include "accept/judge/replay.hpp"
 #include "model/text.hpp"
+#include "platform/ports.hpp"
 
 namespace rowgemm::accept {
 namespace {
@@ -88,9 +89,17 @@ void judge_errors(Findings& findings, const SeenPort& port, bool transient) {
   const Index bytes = growth(&PortState::received_bytes);
   Ruling ruling{Verdict::failed, ports_check};
   ruling.time = port.after.time;
+  if (std::max(port.before.errors, port.before.link_downs) == platform::full_counter) {
+    findings.untested(
+        {"omitted", device.host,
+         device.adapter + "'s errors, since a counter is full: perfquery -R resets it",
+         ports_check});
+  }
   if (!port.after.up || growth(&PortState::link_downs) > 0) {
     ruling.detail = device.adapter + " lost its link during the run";
     if (transient) return findings.note(ruling.detail, device.host);
+  } else if (errors > 0 && port.after.errors == platform::full_counter) {
+    ruling.detail = device.adapter + " counted errors until a counter was full";
   } else if (errors >= least_errors &&
              static_cast<double>(errors) * bits_per_error > 8 * static_cast<double>(bytes)) {
     ruling.detail = formatted("{} counted {} while it received {}", device.adapter,

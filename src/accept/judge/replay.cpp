@@ -102,4 +102,8 @@ std::string replay_for_ports(const std::string& host, const std::string& name,
                                     io::shell_word(host)));
 }
 
+std::string replay_for_nvlinks(Index expected) {
+  return with_class({formatted("nvlinks = {}", expected)}, "rowgemm accept --only census");
+}
+
 }  // namespace rowgemm::accept

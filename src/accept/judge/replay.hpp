@@ -23,4 +23,7 @@ std::string replay_on(const Evidence& evidence, const std::set<std::string>& hos
 std::string replay_for_ports(const std::string& host, const std::string& name,
                              const NodeClass& bought);
 
+/// Counts the NVLinks that are up on the node where it is typed.
+std::string replay_for_nvlinks(Index expected);
+
 }  // namespace rowgemm::accept

@@ -83,10 +83,10 @@ class GpuStateJudge {
   GpuStateJudge(Findings& findings, const DeviceFacts& gpu, const DeviceState& state)
       : findings_(findings), gpu_(gpu), state_(state) {}
 
-  void judge(const Usual& usual) {
+  void judge(const Usual& usual, bool node_has_switch) {
     memory();
     pcie();
-    nvlink_states(usual.nvlinks);
+    nvlink_states(usual.nvlinks, node_has_switch);
     nvlink_errors();
     power(usual.power_limit);
     if (gpu_.nvswitch && state_.last(state::in_fabric) == 0)
@@ -130,14 +130,14 @@ class GpuStateJudge {
     }
   }
 
-  void nvlink_states(Index usual) {
+  void nvlink_states(Index usual, bool node_has_switch) {
     const Index up = state_.last(state::nvlinks_up).value_or(0);
     const Index down = state_.last(state::nvlinks_down).value_or(0);
     if (down == 0) return;
     if (const Index fallen = down & state_.first(state::nvlinks_up).value_or(0); fallen != 0)
       return rule(Verdict::failed, links_text(fallen) + " went down during the run", true);
     // A card without a bridge has no link up, and that is no fault.
-    if (up == 0) return;
+    if (up == 0 && !node_has_switch) return;
     const std::string what =
         formatted("{} {} down", links_text(down), count_links(down) == 1 ? "is" : "are");
     if (count_links(up) < usual) {
@@ -264,11 +264,16 @@ void judge_state(Findings& findings) {
 
   std::set<Index> with_sensors;
   for (const Sample& sample : evidence.telemetry) with_sensors.insert(sample.device);
+  std::set<std::string> with_switch;
+  for (const DeviceFacts& device : evidence.devices) {
+    if (device.nvswitch) with_switch.insert(device.host);
+  }
   for (const auto& [index, state] : states) {
     const DeviceFacts& device = evidence.devices[index];
     judge_host_memory(findings, device, state);
     if (with_sensors.contains(index))
-      GpuStateJudge(findings, device, state).judge(usual[kind_of(device)]);
+      GpuStateJudge(findings, device, state)
+          .judge(usual[kind_of(device)], with_switch.contains(device.host));
   }
 }
 

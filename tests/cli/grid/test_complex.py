@@ -88,7 +88,7 @@ def test_bench_saves_what_it_multiplied_and_plan_describes_it():
 
 def test_findings_and_notes_count_complex_entries():
     said = run("bench", "-m", 64, "-n", 1, "-k", 64, "--precision", "complex-fp64", "--inject",
-               "zero-tile", code=13).stdout
+               "zero-tile:rank=0", code=13).stdout
     assert re.search(r"the (real|imaginary) part of C\[\d+, 0\]", said)
     b = random_complex(4, 4)
     b[1, 2] = complex(1, np.nan)

@@ -87,6 +87,15 @@ def test_a_slow_port_and_one_that_is_down_are_named_in_every_output(network):
     assert adapters.count('class="cell ') == 2 * NODES and adapters.count(' blamed"') == 2
 
 
+def test_a_port_that_dies_in_a_transfer_is_named_alone(network):
+    pull_the_cable = ("until [ $(cat /sys/class/net/port1/statistics/tx_bytes) -gt 1500000 ]; "
+                      "do sleep 0.01; done; ip link set port1 down")
+    with subprocess.Popen(["ip", "netns", "exec", network.nodes[2], "timeout", "200", "sh", "-c",
+                           pull_the_cable]):
+        result = accept(network, *UNTIMED, code=12)
+    assert {each for each in parts(result) if each[1]} == {("failed", "node3", "port1")}
+
+
 def test_a_damaging_adapter_is_named_and_its_replay_finds_it_again(network):
     fault = ["--inject", "corrupt-adapter:rank=3"]
     result = accept(network, *UNTIMED, *fault, code=13)
