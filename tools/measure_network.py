@@ -69,12 +69,13 @@ def forecasts() -> None:
 def replay() -> None:
     """The schedule of messages on a simulated fat tree, with eight H100s on each node."""
     heading("ranks", "m×n×k", "GB/s", "grid", "simulated", "forecast", "ratio")
-    for ranks, shape, network_gbs, *named in [
-            (64, "200000×200000×200000", 400), (64, "200000×200000×200000", 25),
-            (512, "400000×400000×24576", 400), (512, "400000×400000×24576", 25),
-            (256, "160000×160000×20000", 12.5), (128, "150000×300000×40000", 50),
-            (128, "150000×300000×40000", 50, "12x10", "one-switch"),
-            (64, "16384×16384×4000000", 400, "1x1x64"), (64, "32768×32768×1000000", 25, "4x4x4")]:
+    cases: list[Any] = [
+        (64, "200000×200000×200000", 400), (64, "200000×200000×200000", 25),
+        (512, "400000×400000×24576", 400), (512, "400000×400000×24576", 25),
+        (256, "160000×160000×20000", 12.5), (128, "150000×300000×40000", 50),
+        (128, "150000×300000×40000", 50, "12x10", "one-switch"),
+        (64, "16384×16384×4000000", 400, "1x1x64"), (64, "32768×32768×1000000", 25, "4x4x4")]
+    for ranks, shape, network_gbs, *named in cases:
         grid, simulated, predicted = output_of(["peer_replay", *map(str, [
             *shape.split("×"), ranks, 8, 54, network_gbs, *named])]).split()
         row(ranks, shape, network_gbs, ", ".join([grid, *map(str, named[1:])]), simulated,

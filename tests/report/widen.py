@@ -109,6 +109,8 @@ def on_gpus(source, target, nodes, gpus=4, slow=(), hot=(), speed=1.0, time=None
             fill(tables["incidents"], len(wrong), device=wrong, check="compute", verdict="wrong",
                  message="1 wrong entry in 1 tile", partner=-1, precision="fp64", found="",
                  expected="")
+        for of_the_source in "omissions", "readings":
+            fill(tables[of_the_source], 0)
         _add_telemetry(tables["telemetry"], ranks, samples, cut_at or seconds, hot, noise)
         as_first_release(file)
     subprocess.run([PROGRAM, "report", unjudged, "-o", target], stdout=subprocess.DEVNULL)

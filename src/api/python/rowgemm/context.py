@@ -85,7 +85,9 @@ class Context:
                  backend: str = "auto", verify: str = "fast", threads: int = 0,
                  device_memory: int = 0, share_gpus: bool = False) -> None:
         self._comm = comm
-        self._turn: ContextManager[Any] = _TURN if comm is None else nullcontext()
+        self._turn: ContextManager[Any] = nullcontext()
+        if comm is None:
+            self._turn = _TURN
         settings, _ = self._together(lambda: (Settings(
             *(str(each).encode() for each in (precision, backend, verify)),
             fitting("device_memory", device_memory), fitting("threads", threads, 31),
