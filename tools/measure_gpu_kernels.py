@@ -23,7 +23,7 @@ def draw(side: Any) -> str:
 
 
 def gpu_kernels() -> None:
-    sizes = ["2048", "4096", "8191", "8192", "16384"]
+    sizes = ["2048", "4096", "8192", "16384"]
     # A Hopper multiprocessor's dense FLOP per clock.
     peaks = {"fp64": 256, "fp32": 256, "tf32": 2048, "bf16": 4096, "fp16": 4096, "fp8": 8192}
     found = [sustained(shape, f"--precision {','.join(peaks)} --repeat 1") for shape in sizes]

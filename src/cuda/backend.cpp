@@ -56,6 +56,7 @@ class GpuBackend final : public Backend {
   Lease reserve(const Workload& workload) override {
     select(gpu_);
     const auto [m, n, k] = workload.tile;
+    engines_.expanded_b = workload.expanded_b;
     // While an earlier lease lives, its workspace serves again.
     Lease lease = lease_.lock();
     if (!lease) {

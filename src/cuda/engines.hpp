@@ -15,13 +15,17 @@ struct Engines {
   Stream compute = {};
   StreamTimer compute_timer = {};
   KernelGrid grid = {};
+  bool expanded_b = false;  ///< as the latest workload says
 
   Emulator* emulator_for(Precision precision) const {
     return precision == Precision::fp64_emulated ? emulator.get() : nullptr;
   }
 
-  Launch launch(ConstView a, ConstView b, View c, bool accumulate) const {
-    return {a, b, c, accumulate, compute, multiprocessors};
+  /// `first_step` is where in k these columns of A and rows of B begin.
+  Launch launch(ConstView a, ConstView b, View c, bool accumulate, Index first_step = 0) const {
+    Launch made{a, b, c, accumulate, compute, multiprocessors};
+    made.expanded_b = expanded_b && first_step % 2 == 0 && b.rows % 2 == 0;
+    return made;
   }
 
   void multiply(const Launch& product, const Poll& poll, const Finished& finished = {}) {

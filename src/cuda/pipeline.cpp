@@ -127,7 +127,7 @@ void Pipeline::extend(const Step& step, ConstView a, ConstView b, Range depth, c
         engines_.link.download(c.block(box), step.c.block(box), engines_.compute,
                                step.update ? std::optional(step.update->block(box)) : std::nullopt);
   };
-  engines_.multiply(engines_.launch(a, b, c, step.accumulate || depth.begin > 0), poll,
+  engines_.multiply(engines_.launch(a, b, c, step.accumulate || depth.begin > 0, depth.begin), poll,
                     last && !in_place && !updated_here ? download : Finished{});
   if (last && updated_here) {
     launch_update(*step.update, c, engines_.compute);

@@ -57,11 +57,12 @@ struct Traits {
 /// What a back end must be ready for.
 struct Workload {
   Precision precision = Precision::fp64;
-  Shape tile;              ///< the largest tile, with all of k
-  Index tiles = 1;         ///< with more than one, a tile's download overlaps the next
-  Index device_bytes = 0;  ///< the most device memory to take
-  bool resident = false;   ///< the caller will allocate the whole tile's matrices on the device
-  bool updates = false;    ///< steps may have an update that keeps their chains out of C
+  Shape tile;               ///< the largest tile, with all of k
+  Index tiles = 1;          ///< with more than one, a tile's download overlaps the next
+  Index device_bytes = 0;   ///< the most device memory to take
+  bool resident = false;    ///< the caller will allocate the whole tile's matrices on the device
+  bool updates = false;     ///< steps may have an update that keeps their chains out of C
+  bool expanded_b = false;  ///< B is made of the 2×2 blocks [x, y; -y, x] of a complex product
 };
 
 /// A panel of A and a panel of B, applied to one tile of C. All are in host memory, or in the

@@ -11,12 +11,9 @@ Lease multiply(Product& product, Backend& backend, Attempt& attempt, const Progr
   const Plan& plan = product.plan;
   Blocks& blocks = product.blocks;
   Exchange& exchange = product.exchange;
-  const Workload workload{plan.precision,
-                          plan.largest_tile(world.rank()),
-                          plan.tiling.tiles(),
-                          product.device_bytes,
-                          false,
-                          blocks.keeps_chains()};
+  const Workload workload{
+      plan.precision, plan.largest_tile(world.rank()), plan.tiling.tiles(), product.device_bytes,
+      false,          blocks.keeps_chains(),           product.expanded_b};
   Lease workspace;
   world.together(
       [&] { workspace = workload.tile.flops() > 0 ? backend.reserve(workload) : Lease{}; });

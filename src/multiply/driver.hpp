@@ -16,6 +16,7 @@ struct Product {
   const Plan& plan;
   Index device_bytes;  ///< the most memory to take on the GPU
   Blocks blocks;
+  bool expanded_b = plan.complex;  ///< as `Workload` means it
   Wire wire{world};
   Exchange exchange{wire, plan};
 };

@@ -186,6 +186,7 @@ void GeneralMultiplier::run(const GeneralProduct& product, Crew& crew, const Upd
   }
   crew.request.precision = product.precision;
   Site& site = site_that_fits(arrangement, crew, !verified && !update.overwrites());
+  site.product.expanded_b = arrangement.pairs == Pairs::side_by_side;
   if (crew.worker.placement.gpu && std::exchange(site.pinner, &backend) != &backend) {
     site.pins.clear();
     for (const PanelRing* ring : site.product.exchange.rings())

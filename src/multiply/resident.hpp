@@ -9,9 +9,10 @@ namespace rowgemm {
 class Resident {
  public:
   /// On a GPU it also takes a workspace, from what the matrices leave of `device_bytes`.
-  Resident(Backend& backend, Shape shape, Precision precision, Index device_bytes)
+  Resident(Backend& backend, Shape shape, Precision precision, Index device_bytes,
+           bool expanded_b = false)
       : backend_(backend),
-        workspace_(backend.reserve({precision, shape, 1, device_bytes, true})),
+        workspace_(backend.reserve({precision, shape, 1, device_bytes, true, false, expanded_b})),
         memory_(backend, resident_bytes(shape, precision), precision),
         a_(memory_.take(shape.m, shape.k)),
         b_(memory_.take(shape.k, shape.n)),

@@ -15,7 +15,9 @@ SustainedProduct::SustainedProduct(Product& product, Backend& backend, double se
   product.blocks.read(product.plan.pass(0), loading_);
   const Shape task = product.plan.largest_task(product.world.rank());
   product.world.together([&] {
-    if (task.m > 0) resident_.emplace(backend, task, product.plan.precision, product.device_bytes);
+    if (task.m == 0) return;
+    resident_.emplace(backend, task, product.plan.precision, product.device_bytes,
+                      product.expanded_b);
   });
   Attempt moving;
   product.exchange.run(product.blocks, true, moving, [&] {

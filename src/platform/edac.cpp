@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Gives -1 if there is no such file.
-Index count_in(const fs::path& path) {
+Index errors_in(const fs::path& path) {
   Index count = 0;
   return std::ifstream(path) >> count ? count : -1;
 }
@@ -34,12 +34,12 @@ std::vector<Reading> memory_errors(const std::string& root) {
     std::error_code absent;
     for (const fs::path& controller :
          fs::directory_iterator(root + "/sys/devices/system/edac/mc", absent)) {
-      const Index total = count_in(controller / file);
+      const Index total = errors_in(controller / file);
       if (total < 0) continue;
       counts[""] += total;
       // Drivers call these folders dimmN or rankN.
       for (const fs::path& module : fs::directory_iterator(controller, absent)) {
-        if (const Index count = count_in(module / (std::string("dimm_") + file)); count > 0)
+        if (const Index count = errors_in(module / (std::string("dimm_") + file)); count > 0)
           counts[name_of_module(module)] += count;
       }
     }

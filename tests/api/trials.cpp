@@ -211,8 +211,9 @@ void run_one(rowgemm_context* context, MPI_Comm communicator, const Series& seri
   }
   // The sign of a zero is left open. All else must have the same bits, also the NaNs around.
   const auto same = [](T one, T other) {
+    // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
     return (one == 0 && other == 0) || std::memcmp(&one, &other, sizeof(T)) == 0;
-  };  // NOLINT(bugprone-suspicious-memory-comparison)
+  };
   for (std::size_t i = 0; i < all.size(); ++i) {
     EXPECT_TRUE(std::equal(expected[i].begin(), expected[i].end(), all[i].array.begin(), same))
         << "ABC"[i] << " of type " << type << ", " << m << "x" << n << "x" << k << ", ops " << op_a

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -111,3 +112,15 @@ def test_compute_sanitizer_finds_nothing_on_a_ragged_product(tool, options):
                    *command("bench", "--repeat", 1, *options)])
     assert "verdict: pass" in done.stdout
     assert "SUMMARY: 0 errors" in done.stdout or "SUMMARY: 0 hazards" in done.stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--resident", "--sustain", "0.01s"],
+                                     ["--device-memory", "24MiB", "--panel-depth", 101]])
+def test_complex_products_have_the_cpus_bits(options):
+    # On an H100 these sides take the largest tile, which does not load the odd rows of B.
+    m, n = (150, 131) if "ROWGEMM_SIMULATED_GPUS" in os.environ else (2810, 2303)
+    product = ["bench", "-m", m, "-n", n, "-k", 333, "--precision", "complex-fp32,complex-fp64",
+               "--repeat", 1]
+    on_gpu = run_json(*product, "--backend", "cuda", *options)["runs"]
+    on_cpu = run_json(*product, "--backend", "openmp")["runs"]
+    assert [each["checksum"] for each in on_gpu] == [each["checksum"] for each in on_cpu]

@@ -12,6 +12,7 @@
 #include "model/bits/narrowing.hpp"
 #include "model/device_layout.hpp"
 #include "model/error.hpp"
+#include "model/rearrange.hpp"
 #include "simulated/misuse.hpp"
 #include "simulated/runtime.hpp"
 
@@ -116,6 +117,14 @@ void multiply(ConstView a, ConstView b, View c, bool accumulate, bool tensor_cor
   blocked(a, b, c, accumulate, keep_going);
 }
 
+HostMatrix from_even_rows(ConstView expanded) {
+  HostMatrix made(expanded.rows, expanded.columns, expanded.precision);
+  expand(
+      {expanded.data, expanded.rows / 2, expanded.columns, 2 * expanded.stride, expanded.precision},
+      made.view());
+  return made;
+}
+
 void spoil_padding(View c) {
   const Index padding = device_bytes(1, c.columns, c.precision) - c.row_bytes();
   for (Index i = 0; i < c.rows; ++i) {
@@ -157,7 +166,8 @@ KernelGrid launch_multiply(const cuda::Launch& launch, bool suits = true,
                                                                 : model::fp32_flops_per_second;
   kernel.launch(launch.stream, shape.flops() / rate, [=, &gpu] {
     gpu.start_product();
-    multiply(a, b, c, launch.accumulate, tensor_cores);
+    multiply(a, launch.expanded_b ? from_even_rows(b).view() : b, c, launch.accumulate,
+             tensor_cores);
     spoil_padding(c);
     for (Index tile = 0; tile < tiles; ++tile) {
       const auto multiprocessor = static_cast<int>((tile + launch.turn) % model::multiprocessors);

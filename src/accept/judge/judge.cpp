@@ -37,8 +37,9 @@ void judge_transfers(Findings& findings) {
     partners[incident.partner].insert(incident.device);
   }
   // Adapters come first, so that the findings on their nodes can name them.
-  std::ranges::stable_partition(
-      incidents, [&](const Incident& each) { return !devices.at(each.device).adapter.empty(); });
+  std::stable_partition(incidents.begin(), incidents.end(), [&](const Incident& each) {
+    return !devices.at(each.device).adapter.empty();
+  });
   std::set<std::pair<Index, Verdict>> blamed;
   for (const Incident& incident : incidents) {
     const DeviceFacts& to = devices.at(incident.device);

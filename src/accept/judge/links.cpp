@@ -80,8 +80,9 @@ Cut best_stretch(const Links& links, const Devices& ends) {
 
 /// Finds the ends whose pairs with all others are most clearly slow, if there are any.
 Devices slowest_cut(const Links& links, const Devices& ends) {
-  return std::ranges::max({best_stretch(links, ends), grown_cut(links, ends)}, {}, &Cut::score)
-      .ends;
+  const Cut stretch = best_stretch(links, ends);
+  const Cut grown = grown_cut(links, ends);
+  return grown.score > stretch.score ? grown.ends : stretch.ends;
 }
 
 /// Judges the links of one check.

@@ -15,7 +15,7 @@ std::string pair_name(const DeviceFacts& one, const DeviceFacts& other) {
 }
 
 /// One direction between two GPUs. It is as fast as its best window.
-struct Route {
+struct PeerRoute {
   double rate = 0;
   Index windows = 0;
   double time = 0;
@@ -51,10 +51,10 @@ std::string replay_on_all_gpus(const Terms& terms) {
 }
 
 std::vector<Rate> rates_between_gpus(const Evidence& evidence) {
-  std::map<std::pair<Index, Index>, Route> routes;  // by sender and receiver
+  std::map<std::pair<Index, Index>, PeerRoute> routes;  // by sender and receiver
   for (const Measurement& each : evidence.measurements) {
     if (each.quantity != peer_rate) continue;
-    Route& route = routes[{each.partner, each.device}];
+    PeerRoute& route = routes[{each.partner, each.device}];
     route = {std::max(route.rate, each.value), route.windows + 1, each.time};
   }
   std::erase_if(routes, [](const auto& each) {
@@ -74,7 +74,8 @@ std::vector<Rate> rates_between_gpus(const Evidence& evidence) {
     return one < (1 - evidence.terms.tolerance / 2) * other;
   };
   // `own` and `other` are the best that each end does in this direction, with any partner.
-  const auto charge = [&](Index gpu, Index partner, const Route& route, double own, double other) {
+  const auto charge = [&](Index gpu, Index partner, const PeerRoute& route, double own,
+                          double other) {
     const bool explained = clearly_under(other, own) && !clearly_under(route.rate, other);
     const double value = explained ? own : route.rate;
     Rate& rate = rates[gpu];

@@ -14,9 +14,9 @@ constexpr Index most_relay_stages = Index{1} << 20;
 
 }  // namespace
 
-Choice best_choice(std::span<const TileShape> shapes, const Tuning& tuning, Shape product,
-                   int multiprocessors, bool may_relay) {
-  Choice best{.deal = {}, .cost = INFINITY};
+TileChoice best_choice(std::span<const TileShape> shapes, const Tuning& tuning, Shape product,
+                       int multiprocessors, bool may_relay) {
+  TileChoice best{.deal = {}, .cost = INFINITY};
   const auto stages = static_cast<int>(divide_up(product.k, tuning.stage_depth));
   may_relay = may_relay && tuning.hand_over_depth > 0 && stages <= most_relay_stages;
   for (std::size_t index = 0; index < shapes.size(); ++index) {

@@ -112,14 +112,14 @@ constexpr int even_band(int rows, int wanted) {
   return static_cast<int>(divide_up(std::max(1, rows), std::max(1, (rows + wanted / 2) / wanted)));
 }
 
-struct Choice {
+struct TileChoice {
   std::size_t shape = 0;
   Deal deal;
   double cost = 0;
 };
 
 /// The shape and the deal with which a product finishes first, and of equals the earliest.
-Choice best_choice(std::span<const TileShape> shapes, const Tuning& tuning, Shape product,
-                   int multiprocessors, bool may_relay);
+TileChoice best_choice(std::span<const TileShape> shapes, const Tuning& tuning, Shape product,
+                       int multiprocessors, bool may_relay);
 
 }  // namespace rowgemm::cuda

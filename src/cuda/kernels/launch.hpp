@@ -45,6 +45,8 @@ struct Launch {
   /// when they hand on a tile, and leave them zero.
   int* batons = nullptr;
   bool same_b = false;  ///< B has not changed since the launch before this one
+  /// B is made of whole blocks [x, y; -y, x], so a kernel need not read its odd rows.
+  bool expanded_b = false;
 };
 
 constexpr int batons_per_block = 8;  ///< one for each warp that holds sums

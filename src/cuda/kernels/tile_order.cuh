@@ -132,9 +132,9 @@ KernelGrid with_best_order(const std::array<TileShape, count>& shapes, const Tun
                            const Launch& launch, Start start) {
   const View c = launch.c;
   const bool traced = launch.owners != nullptr;
-  const Choice best = best_choice({shapes.data(), traced ? 1 : count}, tuning,
-                                  {c.rows, c.columns, launch.a.columns}, launch.multiprocessors,
-                                  !traced && launch.batons != nullptr);
+  const TileChoice best = best_choice({shapes.data(), traced ? 1 : count}, tuning,
+                                      {c.rows, c.columns, launch.a.columns}, launch.multiprocessors,
+                                      !traced && launch.batons != nullptr);
   const TileShape shape = shapes[best.shape];
   const int2 tiles = covering(c.rows, c.columns, shape.m, shape.n * shape.across);
   const int2 clusters{tiles.x, tiles.y / shape.down};

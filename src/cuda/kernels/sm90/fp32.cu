@@ -6,7 +6,8 @@
 //   thread   up to 8 rows, 8 apart, by up to 4 quads of columns, 16 apart
 //
 // A thread loads four of k at once from each of its rows of A, and one row of B for each of them,
-// both one turn ahead of their use.
+// both one turn ahead of their use. In a complex product B's odd rows follow from its even ones,
+// and the largest tile does not load them.
 
 #include <bit>
 
@@ -30,10 +31,11 @@ struct alignas(16) Quad {
   float at[4];
 };
 
-template <int tile_m, int tile_n>
+template <int tile_m, int tile_n, bool expanded_b>
 class Consumer {
   static constexpr int thread_rows = tile_m / 16, thread_quads = tile_n / 64;
   static constexpr int a_bytes = tile_m * row_bytes;
+  static constexpr int b_steps = expanded_b ? 2 : 1;  ///< of k, that one row of B serves
   /// Of k per trip through the inner loop. Longer code falls out of the instruction cache.
   static constexpr int unroll =
       std::min<int>(tile_k, std::bit_floor(8U * 128 * 256 / (tile_m * tile_n)));
@@ -69,8 +71,8 @@ class Consumer {
             next = 0;
           }
           if ((p + 1) % 4 == 0) load_a(a[(p + 1) / 4 % 2], next);
-          load_b(b[(p + 1) % 2], next);
-          add_outer_product(a[p / 4 % 2], p % 4, b[p % 2]);
+          if ((p + 1) % b_steps == 0) load_b(b[(p + 1) / b_steps % 2], next);
+          add_outer_product(a[p / 4 % 2], p % 4, b[p / b_steps % 2]);
         }
       }
     }
@@ -105,7 +107,10 @@ class Consumer {
 #pragma unroll
       for (int turn = 0; turn < 4 * thread_quads; ++turn) {
         const int j = i % 2 == 0 ? turn : 4 * thread_quads - 1 - turn;
-        sum_[i][j] = fmaf(a[i].at[p], b[j / 4].at[j % 4], sum_[i][j]);
+        // The row below [x, y] is [-y, x].
+        const bool below = p % b_steps == 1;
+        const float entry = b[j / 4].at[j % 4 ^ (below ? 1 : 0)];
+        sum_[i][j] = fmaf(a[i].at[p], below && j % 2 == 0 ? -entry : entry, sum_[i][j]);
       }
     }
     // Left to itself the assembler mixes the steps of k, and a third of the FMAs then read two
@@ -135,7 +140,7 @@ class Consumer {
   float sum_[thread_rows][4 * thread_quads];
 };
 
-template <int tile_m, int tile_n>
+template <int tile_m, int tile_n, bool expanded_b>
 __global__ void __launch_bounds__(pipeline_threads, 1)
     multiply_fp32_sm90(const __grid_constant__ CUtensorMap a, const __grid_constant__ CUtensorMap b,
                        const __grid_constant__ Job job) {
@@ -146,7 +151,7 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
         ptx::load_box(to + tile_m * row_bytes, b, stage * tile_k, tile.x * tile_n, barrier);
       },
       [&](auto& ring) {
-        Consumer<tile_m, tile_n> consumer(ring);
+        Consumer<tile_m, tile_n, expanded_b> consumer(ring);
         job.order.work_through([&](const Stint& work) {
           consumer.multiply_tile(job.c, work.tile, work.stages, work.from_c);
         });
@@ -158,9 +163,11 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
 KernelGrid launch_fp32_sm90(const Launch& launch) {
   return with_best_order(shapes, tuning, launch, [&](auto index, const TileOrder& order) {
     constexpr TileShape shape = shapes[decltype(index)::value];
+    const auto kernel = launch.expanded_b
+                            ? multiply_fp32_sm90<shape.m, shape.n, decltype(index)::value == 0>
+                            : multiply_fp32_sm90<shape.m, shape.n, false>;
     return launch_pipeline<Ring<shape.m, shape.n>>(
-        multiply_fp32_sm90<shape.m, shape.n>, launch.stream, order,
-        tensor_map(operand(launch.a), shape.m, tile_k, true),
+        kernel, launch.stream, order, tensor_map(operand(launch.a), shape.m, tile_k, true),
         tensor_map(operand(launch.b), tile_k, shape.n, false), Job{launch.c, order});
   });
 }
