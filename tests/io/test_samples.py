@@ -28,6 +28,8 @@ def rows(outcome):
 @pytest.mark.parametrize("boxes", [1, 3])
 @pytest.mark.parametrize("operand, row", rows("read"))
 def test_sample_is_read(reader, operand, row, boxes):
+    if operand.name.startswith("matlab5") and os.environ["ROWGEMM_WITH_MATIO"] != "ON":
+        pytest.skip("this build has no matio")
     matrix, report = reader.read(operand, boxes=boxes)
     assert matrix.shape == (int(row["rows"]), int(row["columns"]))
     i, j = np.indices(matrix.shape)
