@@ -1,6 +1,7 @@
 """The tables of measure.py that concern the grid and the network."""
 
 import json
+import statistics
 from typing import Any
 
 from measuring import CORES, bench, heading, output_of, row, rowgemm
@@ -56,7 +57,9 @@ def forecasts() -> None:
         rate = f"--network-rate {PAYLOAD_MBS * megabits / 1e5}GB/s"
         # The burst is 5 ms of the wire. A longer one would let a small tile of C cross in no time.
         with slow_network(nodes, megabits, burst_kib=megabits * 5 // 8) as made:
-            seconds = on_network(made, shape, f"--grid {grid} {rate}", per_node)[0]["seconds"]
+            seconds = statistics.median(
+                on_network(made, shape, f"--grid {grid} {rate}", per_node)[0]["seconds"]
+                for _ in range(3))
         ranks = nodes * per_node
         predicted = rowgemm(
             "plan -m {} -n {} -k {} ".format(*shape.split("×"))
