@@ -4,6 +4,8 @@ if(NOT GTest_FOUND)
   return()
 endif()
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+# The tests' own code takes longer to optimise fully than to run.
+add_compile_options($<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>)
 
 # The first Python that has the modules: Debian's belong to /usr/bin/python3, which may not lead PATH.
 function(has_test_modules result python)

@@ -45,4 +45,7 @@ double cpu_quota(const std::string& root = "");
 Index resident_bytes();
 Index peak_resident_bytes();
 
+/// Counts the times that this thread has had to give its core to another.
+Index preemptions();
+
 }  // namespace rowgemm::platform

@@ -1,5 +1,6 @@
 #include <omp.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -127,6 +128,12 @@ void confine_to(const Cores& cores) {
   }
 #pragma omp parallel
   narrowed.apply();
+}
+
+Index preemptions() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nivcsw;  // NOLINT(*-union-access)
 }
 
 }  // namespace rowgemm::platform

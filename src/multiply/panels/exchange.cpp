@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "platform/host.hpp"
 #include "platform/stop.hpp"
 
 namespace rowgemm {
 namespace {
 
 constexpr double poll_interval_seconds = 50e-6;
+/// Where others want the core, a poll that finds nothing only takes time from their work.
+constexpr double crowded_interval_seconds = 1e-3;
 
 }  // namespace
 
@@ -89,6 +92,8 @@ bool Exchange::wanted() const {
 
 bool Exchange::advance() {
   if (!wanted()) return false;
+  const Index handled = parcels_handled();
+  const Index preempted = plan_.networked ? platform::preemptions() : 0;
   try {
     comm::throw_if_damaged();
     c_.out.advance();
@@ -99,7 +104,9 @@ bool Exchange::advance() {
   } catch (...) {
     failure_ = current_error();
   }
-  next_poll_ = now() + poll_interval_seconds;
+  const bool crowded =
+      plan_.networked && parcels_handled() == handled && platform::preemptions() != preempted;
+  next_poll_ = now() + (crowded ? crowded_interval_seconds : poll_interval_seconds);
   return wanted();
 }
 
@@ -113,7 +120,10 @@ bool Exchange::await(const std::function<bool()>& ready) {
   // A long wait sleeps more and more, so each parcel that passes starts a new one.
   while (poll() && !ready()) {
     const Index before = parcels_handled();
-    comm::poll_until([&] { return !advance() || ready() || parcels_handled() != before; });
+    comm::poll_until([&] {
+      if (const double rest = next_poll_ - now(); rest > poll_interval_seconds) sleep_seconds(rest);
+      return !advance() || ready() || parcels_handled() != before;
+    });
   }
   return wanted();
 }
