@@ -53,6 +53,12 @@ quietly() {
   log=$("$@" 2>&1) || { echo "$log" >&2 && return 2; }
 }
 
+# Open MPI 4's jobs share a folder, which one that ends removes if it is empty, and one that starts
+# at that moment fails. This keeps it from being empty, so that jobs can run side by side.
+keep_mpi_folder() {
+  (umask 077 && mkdir -p "${TMPDIR:-/tmp}/ompi.${HOSTNAME%%.*}.$EUID/kept")
+}
+
 # configure CMAKE_OPTION...
 configure() {
   if ! command -v nvcc >/dev/null && [[ -x /usr/local/cuda/bin/nvcc ]]; then

@@ -151,6 +151,8 @@ Session::Session() {
     check_slurm_step();
     // Without this, Open MPI starts a daemon and looks for ssh, which fails if there is no PATH.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    // Such processes would all share one folder, and each remove it under those that are starting.
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   }
   setenv("HOME", "/", 0);  // Open MPI 5 does not start without HOME, and a prolog has none.
   put_own_mig_instance_first();

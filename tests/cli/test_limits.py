@@ -72,4 +72,9 @@ def test_a_limit_on_cpu_time_stops_the_run_in_order():
 
 
 def test_a_tmpdir_that_cannot_be_made_is_passed_over():
-    run(*BENCH, env={"TMPDIR": "/dev/null/job"})
+    run(*BENCH, env={"TMPDIR": "/dev/null/job", "OMPI_MCA_orte_create_session_dirs": "1"})
+
+
+def test_a_lone_process_needs_no_folder_that_another_could_remove(tmp_path):
+    (tmp_path / f"ompi.{os.uname().nodename.split('.')[0]}.{os.geteuid()}").touch()
+    run(*BENCH, "-o", "c.h5", env={"TMPDIR": str(tmp_path)})
