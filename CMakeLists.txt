@@ -10,6 +10,7 @@ option(ROWGEMM_TESTS "Build the tests if GoogleTest is found" ON)
 option(ROWGEMM_SYSTEM_LIBRARIES "Take the small libraries that are installed over pinned ones" ON)
 option(ROWGEMM_WERROR "Treat compiler warnings as errors" OFF)
 option(HDF5_PREFER_PARALLEL "Take a parallel HDF5 where both kinds are installed" ON)
+option(CMAKE_UNITY_BUILD "Compile each target as one file, which is quicker but for small edits" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -17,6 +18,7 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # The installed files find the site's MPI and HDF5 with no module loaded, as a prolog must.
@@ -29,6 +31,8 @@ include(cmake/small_libraries.cmake)
 # Contraction would fuse some products and not others, and the bits would depend on the compiler.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-fast-math;-Wall;-Wextra;-Wshadow>")
+# GCC takes the sources of a unity build for headers, and objects to their local types.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   # GCC 12 raises these on correct code, the first wherever a literal is added to a string.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict;-Wno-dangling-pointer>")

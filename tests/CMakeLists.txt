@@ -6,6 +6,8 @@ endif()
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 # The tests' own code takes longer to optimise fully than to run.
 add_compile_options($<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O1>)
+# GoogleTest records __FILE__, which would keep ccache from sharing objects between checkouts.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>)
 
 # The first Python that has the modules: Debian's belong to /usr/bin/python3, which may not lead PATH.
 function(has_test_modules result python)

@@ -9,8 +9,6 @@ build_packages=(g++ cmake make libopenmpi-dev openmpi-bin libhdf5-openmpi-dev zl
 test_packages=(libgtest-dev libgmock-dev python3-h5py python3-matplotlib python3-scipy python3-pytest
   gfortran python3-mpi4py pkgconf libscalapack-openmpi-dev scalapack-mpi-test)
 lint_packages=(git clang-format clang-tidy libomp-dev shellcheck flake8 mypy)
-# Compiles each target as one file, so the names that are local to its sources must all differ.
-unity_build=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 build_needs="a C++20 compiler, CMake 3.25, MPI and HDF5 1.10, and for GPUs the CUDA Toolkit 12 or newer
   (docs/install.md has the details)"
 

@@ -15,7 +15,7 @@ namespace rowgemm::accept {
 namespace {
 
 constexpr double greeting_seconds = 3;
-constexpr double patience_seconds = 10;
+constexpr double stall_seconds = 10;
 /// Some drivers bring their counters up to date only every second or two.
 constexpr double counter_lag_seconds = 2.5;
 
@@ -38,7 +38,7 @@ class RailTest {
     // Each meeting has an endpoint of its own, which no late message of another can reach.
     std::unique_ptr<Endpoint> endpoint = partner < 0 ? nullptr : greet(partner);
     Exchange exchange = [&](ConstView out, View in) {
-      endpoint->exchange(out, in, patience_seconds);
+      endpoint->exchange(out, in, stall_seconds);
     };
     if (disturbed_) exchange = with_adapter_fault(exchange, stopwatch_, session_.fault->kind);
     const PortState before = endpoint ? platform::read_port(adapter_->port) : PortState();

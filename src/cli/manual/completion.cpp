@@ -8,7 +8,7 @@
 namespace rowgemm::manual {
 namespace {
 
-constexpr std::string_view opening = R"(# shellcheck shell=bash
+constexpr std::string_view script_opening = R"(# shellcheck shell=bash
 # Completion of rowgemm's commands, options and choices. Other words complete as file names.
 _rowgemm() {
   local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]} command='' listed=''
@@ -55,7 +55,7 @@ std::string branch(const std::string& pattern, const std::vector<std::string>& w
 }  // namespace
 
 std::string completion(const cli::CommandSyntax& program) {
-  std::string script(opening);
+  std::string script(script_opening);
   std::vector<std::string> commands;
   for (const cli::CommandSyntax& command : program.commands) {
     commands.push_back(command.name);
