@@ -51,10 +51,12 @@ quietly() {
   log=$("$@" 2>&1) || { echo "$log" >&2 && return 2; }
 }
 
-# Open MPI 4's jobs share a folder, which one that ends removes if it is empty, and one that starts
-# at that moment fails. This keeps it from being empty, so that jobs can run side by side.
-keep_mpi_folder() {
+# Open MPI 4 has two races, either of which fails about one in a thousand jobs that run side by side.
+avoid_mpi_races() {
+  # A job that ends removes the folder of all jobs if it is empty, even under one that is starting.
   (umask 077 && mkdir -p "${TMPDIR:-/tmp}/ompi.${HOSTNAME%%.*}.$EUID/kept")
+  # mpirun can see a rank's exit before its MPI_Finalize: github.com/open-mpi/ompi/issues/7833
+  export OMPI_MCA_orte_allowed_exit_without_sync=1
 }
 
 # configure CMAKE_OPTION...
