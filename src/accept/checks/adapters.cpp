@@ -37,9 +37,7 @@ class RailTest {
             : static_cast<int>(session_.results.acceptance->devices.at(partner_device).rank);
     // Each meeting has an endpoint of its own, which no late message of another can reach.
     std::unique_ptr<Endpoint> endpoint = partner < 0 ? nullptr : greet(partner);
-    Exchange exchange = [&](ConstView out, View in) {
-      endpoint->exchange(out, in, stall_seconds);
-    };
+    Exchange exchange = [&](ConstView out, View in) { endpoint->exchange(out, in, stall_seconds); };
     if (disturbed_) exchange = with_adapter_fault(exchange, stopwatch_, session_.fault->kind);
     const PortState before = endpoint ? platform::read_port(adapter_->port) : PortState();
     Meeting meeting(session_.world, endpoint ? partner : -1, exchange, payload_, stopwatch_);
