@@ -8,7 +8,7 @@ build_packages=(g++ cmake make libopenmpi-dev openmpi-bin libhdf5-openmpi-dev zl
   libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libopenblas0-pthread libmatio-dev libfabric-dev)
 test_packages=(libgtest-dev libgmock-dev python3-h5py python3-matplotlib python3-scipy python3-pytest
   gfortran python3-mpi4py pkgconf libscalapack-openmpi-dev scalapack-mpi-test)
-lint_packages=(git clang-format clang-tidy libomp-dev shellcheck flake8 mypy)
+lint_packages=(git clang-format clang-tidy libomp-dev libsimgrid-dev shellcheck flake8 mypy)
 build_needs="a C++20 compiler, CMake 3.25, MPI and HDF5 1.10, and for GPUs the CUDA Toolkit 12 or newer
   (docs/install.md has the details)"
 
