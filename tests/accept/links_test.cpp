@@ -134,6 +134,27 @@ TEST(Links, NobodyIsBlamedWithoutTwoSoundPartners) {
   }
 }
 
+// The journals of a run that was killed end in different places, and some are empty.
+TEST(Links, MeetingsThatOnlyOneEndRecordedBlameNoSoundNode) {
+  for (Index seed = 0; seed < 300; ++seed) {
+    const Index nodes = 2 + seed % 7;
+    LinkFleet fleet(nodes, 2, seed);
+    if (seed % 2 == 0) fleet.gbs[0] *= 0.7;
+    Evidence& evidence = fleet.measure();
+    evidence.terms.finished = false;
+    std::mt19937_64 choice(seed);
+    std::vector<Index> rows_left(nodes);
+    for (Index& rows : rows_left) rows = choice() % 3 == 0 ? 0 : static_cast<Index>(choice() % 90);
+    std::erase_if(evidence.measurements, [&](const Measurement& each) {
+      return rows_left[evidence.devices[each.device].rank]-- <= 0;
+    });
+    for (const Ruling& ruling : judge(evidence).rulings) {
+      if (ruling.verdict != Verdict::slow || ruling.host.empty()) continue;
+      EXPECT_TRUE(seed % 2 == 0 && ruling.host == "n0") << seed << ": " << ruling.message;
+    }
+  }
+}
+
 TEST(Links, AGroupBehindABadUplinkIsNamedAndNoNodeIsBlamed) {
   struct Case {
     Index nodes, first, last;

@@ -189,7 +189,9 @@ def test_each_kind_of_message_is_checked(trials, kind, place, call):
     command = ACCEPT if "watchdog" in place else f"{MULTIPLY} 2x2"
     outcome, result = trials.attempt(Case(command, 3, kind, place, call, 30))
     assert outcome.startswith("wrong, blames nobody")
-    assert result["findings"][0]["check"] == "transfer"
+    # The watchdog's damage may be noticed within the network check, which then tells of it.
+    checks = ["transfer", "network"] if command == ACCEPT else ["transfer"]
+    assert result["findings"][0]["check"] in checks
 
 
 def test_any_fault_ends_the_run_in_time_and_blames_that_node_or_nobody(trials, capsys):

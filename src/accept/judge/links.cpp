@@ -122,7 +122,7 @@ class LinkJudge {
     for (const auto& [device, end] : links_) {
       const bool explained = check_.part == part::node &&
                              !findings_.blamed_adapter(evidence_.devices[device].host).empty();
-      if (!end.slow && !end.pairs.empty() && !explained)
+      if (!end.slow && !end.rates.empty() && !end.pairs.empty() && !explained)
         alike[end.rates.front()->setting].insert(device);
     }
     for (const auto& [setting, ends] : alike) judge_pairs_among(ends);
@@ -136,7 +136,9 @@ class LinkJudge {
   Index witnesses(const Rate& rate) const {
     const Quantity quantity = evidence_.quantity(rate.quantity);
     return std::ranges::count_if(links_.at(rate.device).pairs, [&](const auto& pair) {
-      return links_.at(pair.first).is_witness(rate, quantity);
+      // A meeting that this end did not get to record is no part of its rate.
+      return pair.second.windows >= least_windows &&
+             links_.at(pair.first).is_witness(rate, quantity);
     });
   }
 

@@ -23,7 +23,7 @@ struct LinkPair {
 struct LinkEnd {
   bool slow = false;                ///< it missed a limit with all of its partners
   std::map<Index, LinkPair> pairs;  ///< by the partner's device
-  std::vector<const Rate*> rates;
+  std::vector<const Rate*> rates;   ///< none if the run ended before this end recorded any
 
   bool in_trouble() const;
   /// Whether it is slow with at least half of its partners, as an end behind a bad uplink tends to
