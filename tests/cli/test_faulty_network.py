@@ -192,6 +192,7 @@ def test_each_kind_of_message_is_checked(trials, kind, place, call):
     # The watchdog's damage may be noticed within the network check, which then tells of it.
     checks = ["transfer", "network"] if command == ACCEPT else ["transfer"]
     assert result["findings"][0]["check"] in checks
+    assert "damaged" in result["findings"][0]["message"]
 
 
 def test_any_fault_ends_the_run_in_time_and_blames_that_node_or_nobody(trials, capsys):
