@@ -19,6 +19,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
+FRAME_BYTES = 1514
+
 
 def address(node: int, rail: int = 0) -> str:
     """Nodes count from 1, and rails from 0."""
@@ -76,6 +78,13 @@ class Network:
         shown = [_ip("-n", node, "-json", "-stats", "link", "show", "port") for node in self.nodes]
         ports = [json.loads(each)[0]["stats64"] for each in shown]
         return [(port["rx"]["bytes"], port["tx"]["bytes"]) for port in ports]
+
+    def resent(self) -> int:
+        """At most so many of all nodes' bytes were repeats, after a packet was dropped or late."""
+        shown = [_ip("netns", "exec", node, "nstat", "--json", "--ignore", "--noupdate", "--zeros")
+                 for node in self.nodes]
+        frames = sum(int(json.loads(each)["kernel"]["TcpRetransSegs"]) for each in shown)
+        return frames * FRAME_BYTES
 
 
 @contextmanager

@@ -1,9 +1,10 @@
-"""The bytes that cross a real network. They do not depend on timing, so they are held tightly."""
+"""The bytes that cross a real network. Timing changes only what TCP sends twice."""
 
 import json
 import os
 import shutil
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -27,15 +28,34 @@ def network():
         yield made
 
 
+@dataclass
+class Traffic:
+    run: dict
+    received: tuple  # by node
+    sent: tuple
+    resent: int
+
+    @property
+    def needed(self):
+        """What the busiest port would have carried at least, had no packet been sent twice."""
+        return max(self.received + self.sent) - self.resent
+
+
 def traffic(network, shape, *options, ranks_per_node=1):
-    """The run, and the bytes that each node received and sent in it."""
-    before = network.traffic()
+    before, resent = network.traffic(), network.resent()
     sides = [str(word) for pair in zip(["-m", "-n", "-k"], shape) for word in pair]
     done = launch([*network.mpirun(ranks_per_node), PROGRAM, "bench", *sides, "--repeat", "1",
                    "--threads", "1", "--backend", "openmp", "--json", *options])
     received, sent = zip(*((now[0] - then[0], now[1] - then[1])
                            for now, then in zip(network.traffic(), before)))
-    return json.loads(done.stdout)["runs"][0], received, sent
+    return Traffic(json.loads(done.stdout)["runs"][0], received, sent, network.resent() - resent)
+
+
+def without_and_with_verification(network, shape, *options):
+    plain, verified = (traffic(network, shape, *options, "--verify", mode)
+                       for mode in ("off", "fast"))
+    assert verified.run["verification"]["products"] > 0
+    return max(plain.received + plain.sent), verified.needed
 
 
 @pytest.mark.parametrize("ranks_per_node", [1, 4])
@@ -46,29 +66,25 @@ def traffic(network, shape, *options, ranks_per_node=1):
     ((512, 512, 16384), "1x1x4", 512 * 512)])
 def test_a_node_moves_what_the_grid_needs_and_no_more(network, shape, grid, entries,
                                                       ranks_per_node):
-    done, received, sent = traffic(network, shape, "--verify", "off",
-                                   ranks_per_node=ranks_per_node)
-    assert ranks_per_node > 1 or done["grid"] == grid
+    moved = traffic(network, shape, "--verify", "off", ranks_per_node=ranks_per_node)
+    assert ranks_per_node > 1 or moved.run["grid"] == grid
     # The first depth group receives no C, and the last sends none.
     idle = 1 if grid.endswith("x4") else 0
-    for side in received, sent:
+    for side in moved.received, moved.sent:
         assert sorted(side)[idle] >= 8 * entries
-        assert max(side) <= 8 * entries * HEADERS + FIXED_BYTES * ranks_per_node
+    assert moved.needed <= 8 * entries * HEADERS + FIXED_BYTES * ranks_per_node
 
 
 @pytest.mark.parametrize("grid", ["4x1", "2x2", "1x2x2"])
 def test_verification_adds_little(network, grid):
-    most = [max(received + sent) for _, received, sent in (
-        traffic(network, (1024, 1024, 1024), "--grid", grid, "--verify", mode)
-        for mode in ("off", "fast"))]
-    assert most[0] < most[1] < 1.15 * most[0]
+    plain, verified = without_and_with_verification(network, (1024, 1024, 1024), "--grid", grid)
+    assert verified < 1.15 * plain
 
 
 @pytest.mark.parametrize("shape, grid, precision", [
     ((64, 2, 200_000), "4x1", "fp32"), ((3, 64, 100_000), "1x4", "fp64"),
     ((400_000, 8, 1), "1x4", "fp32"), ((400_000, 1, 8), "1x1x4", "fp32")])
 def test_verification_at_most_doubles_the_traffic_of_a_thin_grid(network, shape, grid, precision):
-    plain, verified = (max(received + sent) for _, received, sent in (
-        traffic(network, shape, "--grid", grid, "--precision", precision, "--verify", mode)
-        for mode in ("off", "fast")))
-    assert 10 * FIXED_BYTES < plain < verified < 2 * plain + FIXED_BYTES
+    plain, verified = without_and_with_verification(network, shape, "--grid", grid,
+                                                    "--precision", precision)
+    assert plain > 10 * FIXED_BYTES and verified < 2 * plain + FIXED_BYTES

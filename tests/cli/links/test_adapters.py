@@ -66,11 +66,12 @@ def test_a_sound_network_passes_and_each_port_carries_its_own_bytes(network):
     for tally in evidence["tallies"]:
         if tally["check"] == "adapters":
             moved[tally["device"]] += tally["repeats"] * tally["bytes"]
+    resent = network.resent()
     for device, payload in moved.items():
         before, after = (each["sent_bytes"] + each["received_bytes"] for each in evidence["ports"]
                          if each["device"] == device)
         if evidence["devices"][device]["adapter"] == "port1":
-            assert payload < after - before < 1.1 * payload
+            assert payload < after - before < 1.1 * payload + resent
 
 
 def test_a_slow_port_and_one_that_is_down_are_named_in_every_output(network):
