@@ -308,13 +308,18 @@ Verifier::Figures Verifier::figures_of_b(Range chunk, const ConstPatch& b,
   const Index across = std::ssize(sample_columns_);
   Figures of_b(chunk.size() * (across + 2));
   const Range own = overlap(b.box.rows, chunk);
-  for (Index p = own.begin; p < own.end; ++p) {
-    double* out = &of_b[(p - chunk.begin) * (across + 2)];
-    for (Index j = 0; j < across; ++j) {
-      if (!b.box.columns.contains(sample_columns_[j])) continue;
-      out[j] = rounded(precision_, entry_of<T>(b, p, sample_columns_[j]));
+#pragma omp parallel if (own.size() * b.view.columns > parallel_entries)
+  {
+    const DefaultFloatEnvironment environment;
+#pragma omp for
+    for (Index p = own.begin; p < own.end; ++p) {
+      double* out = &of_b[(p - chunk.begin) * (across + 2)];
+      for (Index j = 0; j < across; ++j) {
+        if (!b.box.columns.contains(sample_columns_[j])) continue;
+        out[j] = rounded(precision_, entry_of<T>(b, p, sample_columns_[j]));
+      }
+      std::copy_n(&b_times_x[2 * (p - b.box.rows.begin)], 2, out + across);
     }
-    std::copy_n(&b_times_x[2 * (p - b.box.rows.begin)], 2, out + across);
   }
   return of_b;
 }
