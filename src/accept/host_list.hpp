@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::accept {
 

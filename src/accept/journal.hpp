@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 #include "platform/clock.hpp"
 #include "platform/descriptor.hpp"
 #include "platform/ticker.hpp"

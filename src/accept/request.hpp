@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 #include "model/precision.hpp"
 
 namespace rowgemm::accept {

@@ -9,7 +9,7 @@
 #include <cerrno>
 
 #include "cuda/system.hpp"
-#include "model/state.hpp"
+#include "model/acceptance/state.hpp"
 #include "platform/shared_library.hpp"
 
 namespace rowgemm::cuda {

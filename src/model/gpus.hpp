@@ -4,8 +4,8 @@
 
 #include <array>
 
+#include "model/acceptance/evidence.hpp"
 #include "model/backend.hpp"
-#include "model/evidence.hpp"
 #include "model/results.hpp"
 
 namespace rowgemm {
@@ -29,7 +29,7 @@ class Sensors {
   virtual void describe(DeviceFacts& device) const = 0;
   /// Reads all but the sample's device and time. It takes the oldest Xid event that waits.
   virtual Sample read() const = 0;
-  /// Reads what "model/state.hpp" lists, but for the readings' device and time.
+  /// Reads what "model/acceptance/state.hpp" lists, but for the readings' device and time.
   virtual std::vector<Reading> state() const = 0;
   /// The clock and the power, or nothing unless the GPU tells both.
   virtual std::optional<Draw> draw() const = 0;

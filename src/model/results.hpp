@@ -316,7 +316,7 @@ struct Results {
   std::vector<BreakEven> break_even;
   std::vector<Finding> findings;
   std::vector<std::string> notes;        ///< advice and warnings that leave the verdict alone
-  std::shared_ptr<Evidence> acceptance;  ///< of accept alone; see model/evidence.hpp
+  std::shared_ptr<Evidence> acceptance;  ///< of accept alone; see model/acceptance/evidence.hpp
 
   /// Records it, and raises the verdict to its own.
   void add(const Finding& finding);

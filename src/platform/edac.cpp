@@ -4,7 +4,7 @@
 #include <fstream>
 #include <map>
 
-#include "model/state.hpp"
+#include "model/acceptance/state.hpp"
 
 namespace rowgemm::platform {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::platform {
 

@@ -1,6 +1,6 @@
 // What the judge makes of the readings from before and after the load.
 
-#include "model/state.hpp"
+#include "model/acceptance/state.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

@@ -5,8 +5,8 @@
 
 #include <optional>
 
+#include "model/acceptance/evidence.hpp"
 #include "model/backend.hpp"
-#include "model/evidence.hpp"
 #include "platform/host_memory.hpp"
 
 namespace rowgemm::accept {

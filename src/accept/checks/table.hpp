@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::accept {
 

@@ -1,6 +1,6 @@
 // Judges the readings from before and after the load. docs/sensors.md gives each rule's source.
 
-#include "model/state.hpp"
+#include "model/acceptance/state.hpp"
 
 #include <algorithm>
 #include <bit>

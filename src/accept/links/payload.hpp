@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "model/acceptance/evidence.hpp"
 #include "model/backend.hpp"
-#include "model/evidence.hpp"
 #include "platform/host_memory.hpp"
 
 namespace rowgemm::accept {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::accept {
 

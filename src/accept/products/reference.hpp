@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "accept/products/problem.hpp"
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 #include "platform/host_memory.hpp"
 
 namespace rowgemm::accept {

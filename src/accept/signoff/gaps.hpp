@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::accept {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::accept {
 

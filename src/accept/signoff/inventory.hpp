@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::accept {
 

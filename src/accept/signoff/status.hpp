@@ -6,7 +6,7 @@
 #include <set>
 
 #include "accept/signoff/history.hpp"
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::accept {
 

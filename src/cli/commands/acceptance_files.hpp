@@ -3,7 +3,7 @@
 // Reads and writes the files of an acceptance run. No MPI is called, so the watchdog may use this.
 
 #include "cli/options/options.hpp"
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::cli {
 

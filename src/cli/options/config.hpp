@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::cli {
 

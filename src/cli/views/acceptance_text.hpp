@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::cli {
 

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 
 namespace rowgemm::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/views/junit.hpp"
 
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::cli {

@@ -5,7 +5,7 @@
 
 #include "io/output/hdf5_values.hpp"
 #include "io/output/stored_results.hpp"
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 #include "model/text.hpp"
 #include "platform/descriptor.hpp"
 

@@ -1,6 +1,6 @@
 #include "io/output/hdf5_values.hpp"
 #include "io/output/stored_results.hpp"
-#include "model/evidence.hpp"
+#include "model/acceptance/evidence.hpp"
 #include "model/text.hpp"
 
 namespace rowgemm::io {

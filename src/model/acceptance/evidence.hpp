@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/judgement.hpp"
+#include "model/acceptance/judgement.hpp"
 
 namespace rowgemm {
 
