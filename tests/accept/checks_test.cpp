@@ -174,14 +174,33 @@ class ModelledDevice final : public ForwardingBackend {
 
 TEST(Compute, TheModelCatchesALoneTensorCoreThatAlwaysRoundsWrongly) {
   for (const Precision precision : test::narrow_precisions) {
-    for (const auto& [entries, real] : {std::pair<Entries, std::string>(Entries::scaled, "Hopper"),
-                                        {Entries::random, "Hopper"},
-                                        {Entries::random, "Ada"}}) {
-      Bench bench(std::make_unique<ModelledDevice>("Hopper", real.c_str()),
-                  [](Backend&, View, double) {});
-      EXPECT_EQ(ComputeCheck(bench.device, {{130, 130, 200}, precision, 1, entries}).faulty(),
-                real == "Ada")
-          << name_of(precision);
+    for (const Entries entries : {Entries::scaled, Entries::random}) {
+      for (const std::string real : {"Hopper", "Ada"}) {
+        Bench bench(std::make_unique<ModelledDevice>("Hopper", real.c_str()),
+                    [](Backend&, View, double) {});
+        EXPECT_EQ(ComputeCheck(bench.device, {{130, 130, 200}, precision, 1, entries}).faulty(),
+                  real == "Ada")
+            << name_of(precision);
+      }
+    }
+  }
+}
+
+TEST(Compute, TheScaledProductShowsEveryBitOfASumStuckEitherWay) {
+  for (const Precision precision : test::narrow_precisions) {
+    const Problem problem{{24, 24, 3072}, precision, 5, Entries::scaled};
+    const HostMatrix a(24, 3072, precision);
+    const HostMatrix b(3072, 24, precision);
+    problem.read(Operand::a, {{0, 24}, {0, 3072}}, a.view());
+    problem.read(Operand::b, {{0, 3072}, {0, 24}}, b.view());
+    const HostMatrix c =
+        test::modelled_product(test::arithmetic_of("Hopper", precision), a.view(), b.view());
+    const std::span sums(c.view().row<float>(0), 576);
+    EXPECT_TRUE(std::ranges::all_of(sums, [](float sum) { return std::isfinite(sum); }));
+    for (int bit = 0; bit < 23; ++bit) {
+      const auto set = std::ranges::count_if(
+          sums, [&](float sum) { return (std::bit_cast<std::uint32_t>(sum) >> bit & 1) != 0; });
+      EXPECT_TRUE(set > 144 && set < 432) << name_of(precision) << ", bit " << bit << ": " << set;
     }
   }
 }

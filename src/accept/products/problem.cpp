@@ -11,6 +11,10 @@
 namespace rowgemm::accept {
 namespace {
 
+float power_of_two(Index exponent) {
+  return std::ldexp(1.0F, static_cast<int>(exponent));
+}
+
 /// Describes a row of A or a column of B in a sparse product. It holds whole numbers below
 /// `levels`, times `scale`, wherever p + `offset` is a multiple of `period`, and zeros elsewhere.
 struct Line {
@@ -80,10 +84,6 @@ class SparseOperand {
     return power_of_two(is_a_ ? exponent : -exponent);
   }
 
-  static float power_of_two(Index exponent) {
-    return std::ldexp(1.0F, static_cast<int>(exponent));
-  }
-
   std::uint64_t key_;
   bool is_a_;
   bool sparse_;
@@ -91,6 +91,41 @@ class SparseOperand {
   Index bits_;
   Index depth_;
 };
+
+/// Each line of an operand has a scale of its own. Along k it jumps from one of fp8's intervals to
+/// the next, so that their sums are rounded when they meet, and wavers from entry to entry.
+void scale(const Problem& problem, Operand operand, const Box& box, View out) {
+  const bool is_a = operand == Operand::a;
+  const Range across = is_a ? box.rows : box.columns;
+  const Range depth = is_a ? box.columns : box.rows;
+  const std::uint64_t key = draw(mix(problem.seed), is_a ? 9 : 10);
+  const auto power = [](std::uint64_t random, Index most) {
+    return power_of_two(static_cast<Index>(random % (2 * most + 1)) - most);
+  };
+  // With the jumps and the wavering, this keeps the operands and C finite.
+  const Index most = problem.precision == Precision::fp8    ? 1
+                     : problem.precision == Precision::fp16 ? 8
+                                                            : 40;
+  std::vector<float> wavers(depth.size());
+  for (Index p = 0; p < depth.size(); ++p) wavers[p] = power(draw(key, 2 * (depth.begin + p)), 2);
+  const Index first = depth.begin / fp8_interval;
+  const Index intervals = divide_up(depth.end, fp8_interval) - first;
+  std::vector<float> scales(intervals * across.size());
+  for (Index line = 0; line < across.size(); ++line) {
+    const std::uint64_t own = draw(key, 2 * (across.begin + line) + 1);
+    for (Index i = 0; i < intervals; ++i)
+      scales[i * across.size() + line] = power(own, most) * power(draw(own, first + i), 4);
+  }
+#pragma omp parallel for if (out.rows * out.columns > parallel_entries)
+  for (Index i = 0; i < out.rows; ++i) {
+    float* row = out.row<float>(i);
+    for (Index j = 0; j < out.columns; ++j) {
+      const Index p = is_a ? j : i;
+      const Index interval = (depth.begin + p) / fp8_interval - first;
+      row[j] *= scales[interval * across.size() + (is_a ? i : j)] * wavers[p];
+    }
+  }
+}
 
 void make_integers(View out) {
   with_element(out.precision, [&]<class T>(T) {
@@ -113,6 +148,8 @@ void Problem::read(Operand operand, const Box& box, View out) const {
   Generator(seed, operand).read(source, out);
   if (entries == Entries::integers) {
     make_integers(out);
+  } else if (entries == Entries::scaled) {
+    scale(*this, operand, source, out);
   } else if (entries != Entries::random) {
     SparseOperand(*this, operand).reshape(source, out);
   }
