@@ -189,21 +189,6 @@ class Census {
       add_gpu(gpus[i], own[i], std::min(dealt[i], placement_.self.threads / std::ssize(gpus)));
   }
 
-  /// Gives cuBLAS, or else says why there is none.
-  static std::unique_ptr<Backend> vendors_backend(const GpuInfo& gpu,
-                                                  std::set<std::string>& notes) {
-    try {
-      return gpu_system().backend(gpu, KernelChoice::cublas, false);
-    } catch (const Error& error) {
-      if (error.verdict() != Verdict::invalid) throw;
-      notes.insert(
-          formatted("these kernels load the GPU less than real work does, and cuBLAS could not "
-                    "take turns with them: {}",
-                    error.what()));
-      return nullptr;
-    }
-  }
-
   void add_gpu(const GpuInfo& gpu, const platform::Cores& cores, Index threads) {
     const activity::Scope scope(activity::State::on_device);
     const PlacementOptions& options = placement_.options;
@@ -214,24 +199,19 @@ class Census {
     facts.threads = std::max<Index>(1, threads);
     const platform::Cores near = gpu_system().cores_near(gpu);
     facts.far_from_cores = !near.empty() && in_both(cores, near).empty();
+    // The sensors come first, since they hear only of the Xids that follow.
+    std::unique_ptr<Sensors> sensors = gpu_system().sensors(gpu.uuid);
     std::unique_ptr<Backend> backend;
-    std::unique_ptr<Backend> vendor;
     std::optional<Error> failure;
     Index free = gpu.memory_bytes;
     try {
       backend = gpu_system().backend(gpu, kernel, false);
       free = backend->free_bytes();
-      std::set<std::string> notes{backend->traits(Precision::fp64).note};
-      for (const std::string& name : request_.terms.precisions)
-        notes.insert(backend->traits(parse_precision(name)).note);
-      if (!backend->traits(Precision::fp64).tuned) vendor = vendors_backend(gpu, notes);
-      notes.erase("");
-      facts.note = joined({notes.begin(), notes.end()}, "; ");
+      facts.note = backend->traits(Precision::fp64).note;
     } catch (const Error& error) {
       failure = error;
       backend.reset();
     }
-    std::unique_ptr<Sensors> sensors = gpu_system().sensors(gpu.uuid);
     if (sensors) sensors->describe(facts);
     // Where Linux manages a GPU's memory, it keeps cached files there. That slows nothing.
     if (gpu.memory_bytes - free > 2 * gib && !(sensors && sensors->processes() == 1))
@@ -244,7 +224,6 @@ class Census {
             facts.kernel + " kernels");
     device.gpu = gpu;
     device.backend = std::move(backend);
-    device.vendor = std::move(vendor);
     if (!gpu_system().simulation().empty()) device.stopwatch = Stopwatch(gpu);
     device.sensors = std::move(sensors);
     if (failure) failures_.emplace_back(&device, *failure);

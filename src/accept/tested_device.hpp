@@ -31,7 +31,9 @@ struct TestedDevice {
   void tally(Index repeats, Index bytes) { journal.add(Tally{index, check.name, repeats, bytes}); }
 
   /// Lists a part of this check as untested on this device's node, and says why.
-  void omit(const std::string& reason) { journal.add(Omission{index, check.name, reason}); }
+  void omit(const std::string& reason, const std::string& quantity = {}) {
+    journal.add(Omission{index, check.name, reason, quantity});
+  }
 
   /// Calls `step` again and again for `seconds`, and records its rate, in 10⁹ `units` a second, for
   /// each of at least `least_windows`. A step returns the seconds that it took, or 0 to end the

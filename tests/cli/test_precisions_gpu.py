@@ -98,10 +98,3 @@ def test_one_stuck_bit_is_proved_in_a_product():
                      "--inject", "stuck-bit:rank=0", code=13)
     assert [each["verdict"] for each in found["runs"]] == ["wrong"] * 4
     assert all("the tensor cores' model gives" in each["message"] for each in found["findings"])
-
-
-def test_accept_says_when_untuned_kernels_get_no_help_from_cublas():
-    if not SIMULATED:
-        pytest.skip("a real GPU has cuBLAS")
-    notes = run_json(*COMPUTE, "--precision", "bf16", "--gpu-kernel", "sm80")["notes"]
-    assert any("cuBLAS could not take turns" in note for note in notes)

@@ -55,6 +55,33 @@ def test_a_fault_names_its_gpu_alone(gpus, ranks, fault, code, words):
     assert any(words in each["message"] for each in result["findings"])
 
 
+@pytest.mark.parametrize("fault, words", [
+    ("hang", "no progress"), ("xid", "Xid 62"), ("ecc", "uncorrectable"), ("falls-off", "Xid 79")])
+def test_a_fault_in_the_trial_of_the_tensor_cores_names_its_gpu(gpus, fault, words):
+    timeout = ["--timeout", 8] if fault == "hang" else []
+    result = run_json(*EIGHT, "--only", "compute", "--precision", "bf16", *timeout,
+                      code=12, env={FAULTS: f"{fault}:gpu=5"})
+    assert all(named == {gpus[5]["uuid"]} for named in named_gpus(result))
+    assert any(words in each["message"] for each in result["findings"])
+
+
+def test_what_simpler_kernels_leave_out_stays_untested_until_others_test_it():
+    def untested(*words):
+        lines = run_json(*words)["acceptance"]["untested"]
+        return sorted(line for line in lines if line.startswith(("compute:", "gpu-")))
+
+    def accept(name, precisions, *options):
+        return untested(*BRIEF, "--precision", precisions, "-o", name, *options)
+
+    load, rounding = accept("simple.h5", "bf16,fp8", "--gpu-kernel", "sm80")
+    assert "cuBLAS could not take turns" in load
+    assert rounding.startswith("gpu-fp8-gflops: the rounding of tensor cores, since the kernel "
+                               "portable uses none")
+    assert accept("bf16.h5", "bf16") == accept("fp8.h5", "fp8") == []
+    assert untested("report", "simple.h5", "bf16.h5") == [rounding]
+    assert untested("report", "simple.h5", "fp8.h5") == []
+
+
 @both_ways
 def test_a_gpu_that_was_off_the_bus_before_the_run_is_missing(ranks):
     result = run_json(*EIGHT, "--only", "compute", ranks=ranks, code=11, env={FAULTS: "lost:gpu=5"})

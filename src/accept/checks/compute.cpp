@@ -28,6 +28,34 @@ bool has_vendor(const TestedDevice& device, Precision precision) {
   return device.vendor && device.vendor->traits(precision).tuned;
 }
 
+/// Tries a GPU's tensor cores, and lists the precisions in which the host cannot give their bits.
+void try_tensor_cores(TestedDevice& device, const std::vector<std::string>& precisions) {
+  for (const std::string& name : precisions) {
+    const Traits traits = device.backend->traits(parse_precision(name));
+    if (!is_narrow(parse_precision(name)) || traits.tensor_core) continue;
+    device.omit(formatted("the rounding of tensor cores, since the kernel {} {}", traits.kernel,
+                          traits.exact ? "uses none" : "follows no model that rowgemm knows"),
+                formatted("gpu-{}-gflops", name));
+  }
+}
+
+/// That cuBLAS is absent, or refuses a product, says nothing against the GPU. Any other error
+/// that is being handled is thrown again.
+void do_without_vendor(TestedDevice& device, const Error& error) {
+  if (error.verdict() != Verdict::invalid) throw;
+  device.omit(formatted("a load as hard as real work's, since cuBLAS could not take turns: {}",
+                        error.what()));
+  device.vendor.reset();
+}
+
+void load_vendor(TestedDevice& device) {
+  try {
+    device.vendor = gpu_system().backend(device.gpu, KernelChoice::cublas, false);
+  } catch (const Error& error) {
+    do_without_vendor(device, error);
+  }
+}
+
 /// Has a group's devices compute one product, compares their results with those of all ranks, and
 /// passes each one's check to `go_on`. Returns the devices that have shown no fault. In cuBLAS's
 /// turn, those without it go on with their own kernels, so that the machine stays under load.
@@ -45,10 +73,8 @@ DeviceGroup compute_and_compare(Session& session, DeviceGroup group, Precision p
       checks.at(&device).emplace(device, Problem{{size, size, size}, precision, seed, entries},
                                  by_vendor);
     } catch (const Error& error) {
-      // That cuBLAS refuses a product says nothing against the GPU.
-      if (!by_vendor || error.verdict() != Verdict::invalid) throw;
-      device.omit(formatted("cuBLAS could not take turns: {}", error.what()));
-      device.vendor.reset();
+      if (!by_vendor) throw;
+      do_without_vendor(device, error);
     }
   });
 
@@ -93,6 +119,11 @@ DeviceGroup test_precision(Session& session, DeviceGroup group, Precision precis
 void check_compute(Session& session, double seconds) {
   const std::vector<std::string>& precisions = session.request.terms.precisions;
   session.for_each_group(seconds, [&](const DeviceGroup& group, double own_seconds) {
+    session.on_devices(group, [&](TestedDevice& device) {
+      if (!device.facts.gpu) return;
+      try_tensor_cores(device, precisions);
+      if (!device.backend->traits(Precision::fp64).tuned) load_vendor(device);
+    });
     for (const std::string& name : precisions) {
       const Precision precision = parse_precision(name);
       const bool any_vendor = std::ranges::any_of(

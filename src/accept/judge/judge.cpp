@@ -135,8 +135,10 @@ void list_limits(Findings& findings) {
     if (!contains(evidence.terms.checks, check.name))
       findings.untested({"left-out", "", "", check.name});
   }
-  for (const Omission& each : evidence.omissions)
-    findings.untested({"omitted", evidence.devices.at(each.device).host, each.reason, each.check});
+  for (const Omission& each : evidence.omissions) {
+    findings.untested(
+        {"omitted", evidence.devices.at(each.device).host, each.reason, each.check, each.quantity});
+  }
   if (evidence.nodes.size() < 2) findings.untested({"one-node"});
   findings.untested(out_of_reach(evidence.terms.precisions));
   std::set<std::string> with_cores;

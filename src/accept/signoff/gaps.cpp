@@ -16,8 +16,9 @@ bool is_superseded(const Gap& gap) {
 /// A run that does not list a gap closes it only if the run has looked into this topic on that
 /// node.
 std::string topic_of(const Gap& gap) {
+  if (!gap.quantity.empty()) return gap.quantity;
   if (gap.kind == "omitted") return gap.check;
-  return !gap.quantity.empty() ? gap.quantity : gap.kind == "one-node" ? part::node : load::size;
+  return gap.kind == "one-node" ? part::node : load::size;
 }
 
 Gap on_host(Gap gap, const std::string& host) {

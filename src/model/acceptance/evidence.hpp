@@ -323,11 +323,14 @@ struct Omission {
   Index device = 0;
   std::string check = {};
   std::string reason = {};  ///< names what was left out, and why
+  /// If there is one, only a run that measures it can make up for the omission.
+  std::string quantity = {};
 
   static void fields(auto& self, auto&& visit) {
     visit("device", self.device, "1");
     visit("check", self.check);
     visit("reason", self.reason);
+    visit("quantity", self.quantity);
   }
 };
 
