@@ -101,6 +101,10 @@ lay_out() {
     --ntasks-per-node="$2" "${@:3}")
 }
 
+# On fewer nodes than its TreeWidth, Slurm 22.05's usual PMIx barrier lets one node leave MPI_Init
+# before the others. Its first message can then crash a sound node's rank.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
+
 # launch ROWGEMM_ARGUMENT... runs the program under srun, and returns srun's exit code.
 launch() {
   local code

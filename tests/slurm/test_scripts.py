@@ -53,6 +53,13 @@ def test_the_code_of_a_job_that_stored_nothing(returned, code):
     assert ("a failed launch, or a fault in rowgemm" in said) == (returned == 1)
 
 
+def test_mpi_starts_behind_a_barrier_that_holds_unless_the_site_chooses_another():
+    script("srun", 'echo "barrier: $SLURM_PMIX_FENCE"; exit 3')
+    assert "barrier: ring" in call(CHECKOUT / "jobs/bench-cpu.sbatch", code=3)
+    Path("site.sh").write_text(f"rowgemm={PROGRAM} modules=()\nexport SLURM_PMIX_FENCE=tree\n")
+    assert "barrier: tree" in call(CHECKOUT / "jobs/bench-cpu.sbatch", code=3)
+
+
 def test_a_job_needs_its_modules(modules, monkeypatch):
     monkeypatch.setenv("MODULEPATH", str(modules))
     script("srun", 'echo "launched: $FROM_MODULE"; exit 3')
