@@ -28,11 +28,14 @@ bool has_vendor(const TestedDevice& device, Precision precision) {
   return device.vendor && device.vendor->traits(precision).tuned;
 }
 
-/// Tries a GPU's tensor cores, and lists the precisions in which the host cannot give their bits.
-void try_tensor_cores(TestedDevice& device, const std::vector<std::string>& precisions) {
+/// Lists the narrow precisions in which no tensor core is held to a model. The first request for a
+/// precision's traits runs its trial.
+void list_untested_rounding(TestedDevice& device, const std::vector<std::string>& precisions) {
   for (const std::string& name : precisions) {
-    const Traits traits = device.backend->traits(parse_precision(name));
-    if (!is_narrow(parse_precision(name)) || traits.tensor_core) continue;
+    const Precision precision = parse_precision(name);
+    if (!is_narrow(precision)) continue;
+    const Traits traits = device.backend->traits(precision);
+    if (traits.tensor_core) continue;
     device.omit(formatted("the rounding of tensor cores, since the kernel {} {}", traits.kernel,
                           traits.exact ? "uses none" : "follows no model that rowgemm knows"),
                 formatted("gpu-{}-gflops", name));
@@ -121,7 +124,7 @@ void check_compute(Session& session, double seconds) {
   session.for_each_group(seconds, [&](const DeviceGroup& group, double own_seconds) {
     session.on_devices(group, [&](TestedDevice& device) {
       if (!device.facts.gpu) return;
-      try_tensor_cores(device, precisions);
+      list_untested_rounding(device, precisions);
       if (!device.backend->traits(Precision::fp64).tuned) load_vendor(device);
     });
     for (const std::string& name : precisions) {
