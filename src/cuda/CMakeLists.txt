@@ -15,6 +15,9 @@ add_library(rowgemm_portable_kernels OBJECT ${emulation_kernels}
   kernels/mma_sm80.cu kernels/narrowing.cu kernels/portable.cu kernels/textbook.cu kernels/tile_sums.cu
   kernels/update.cu)
 set_source_files_properties(${emulation_kernels} PROPERTIES COMPILE_OPTIONS -fmad=false)
+# all-major would leave Ada with Ampere's code, which has no fp8.
+set_source_files_properties(kernels/mma_sm80.cu PROPERTIES
+  COMPILE_OPTIONS "-gencode=arch=compute_89,code=sm_89;-gencode=arch=compute_89,code=compute_89")
 
 # wgmma and setmaxnreg exist on sm_90a alone, a target that CMake 3.25 cannot name.
 add_library(rowgemm_sm90_kernels OBJECT kernels/sm90/fp32.cu kernels/sm90/fp64.cu

@@ -4,7 +4,6 @@
 
 #include "cuda/libraries/cublas.hpp"
 #include "cuda/runtime.hpp"
-#include "cuda/trials.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -13,28 +12,6 @@ namespace {
 
 Entry portable() {
   return {"portable", launch_portable, true};
-}
-
-/// Runs a kernel on matrices in host memory.
-AddProduct on_host_matrices(const Entry& kernel, const GpuInfo& gpu) {
-  return [&](ConstView a, ConstView b, View c) {
-    const Stream stream;
-    const auto uploaded = [&](ConstView host) {
-      DeviceMatrix matrix(host.rows, host.columns, host.precision);
-      enqueue_copy(host, matrix.view(), stream);
-      return matrix;
-    };
-    const DeviceMatrix left = uploaded(a);
-    const DeviceMatrix right = uploaded(b);
-    const DeviceMatrix product = uploaded(c);
-    prepare(left.view(), stream);
-    prepare(right.view(), stream);
-    kernel.launch({left.view(), right.view(), product.view(), true, stream,
-                   static_cast<int>(gpu.multiprocessors)});
-    check(cudaGetLastError(), "starting a kernel");
-    enqueue_copy(product.view(), c, stream);
-    check(cudaStreamSynchronize(stream), "trying the tensor cores");
-  };
 }
 
 class OwnKernel final : public Kernel {
@@ -50,11 +27,14 @@ class OwnKernel final : public Kernel {
 
   Traits traits(Precision precision) override {
     const Entry& kernel = entry(precision);
-    Traits traits{.kernel = kernel.name, .note = fp64_note_, .tuned = kernels_.tuned};
+    Traits traits{.kernel = kernel.name,
+                  .note = fp64_note_,
+                  .tuned = kernels_.tuned,
+                  .widened = kernel.widened};
     if (!is_narrow(precision) || kernel.scalar) return traits;
     if (!trials_.contains(precision)) {
-      trials_[precision] =
-          try_tensor_cores(gpu_.compute_capability, precision, on_host_matrices(kernel, gpu_));
+      trials_[precision] = try_tensor_cores(gpu_.compute_capability, precision,
+                                            on_host_matrices(kernel, gpu_), kernel.widened);
     }
     traits.tensor_core = trials_[precision].arithmetic;
     traits.failed_trial = trials_[precision].failure;
@@ -99,6 +79,14 @@ class OwnKernel final : public Kernel {
   DeviceBuffer batons_;
 };
 
+/// The model knows the warp-wide fp8 instruction only on Ada. For Hopper and the B200, the
+/// assembler stands in for it with fp16, in an order of its own.
+Entry warp_wide_fp8(const GpuInfo& gpu) {
+  if (!mma_sm80_is_built(Precision::fp8)) return portable();
+  if (gpu.compute_capability == "8.9") return {"sm80-tensor", launch_mma_sm80, false};
+  return {"sm80-widened", launch_widened_fp8_sm80, false, true};
+}
+
 KernelSet kernels_for(KernelChoice choice, const GpuInfo& gpu) {
   if (choice == KernelChoice::textbook) {
     const Entry all{"textbook", launch_textbook, true};
@@ -114,7 +102,7 @@ KernelSet kernels_for(KernelChoice choice, const GpuInfo& gpu) {
             is(" H100") || is(" H200"),
             true};
   }
-  if (choice == KernelChoice::portable || !mma_sm80_is_built()) {
+  if (choice == KernelChoice::portable || !mma_sm80_is_built(Precision::fp16)) {
     if (choice == KernelChoice::sm80) {
       throw Error(Verdict::invalid,
                   formatted("the sm80 kernels need a GPU of, and a build for, compute capability "
@@ -126,7 +114,7 @@ KernelSet kernels_for(KernelChoice choice, const GpuInfo& gpu) {
   const Entry tensor{"sm80-tensor", launch_mma_sm80, false};
   // Cards with weak FP64 run its tensor instruction no faster than plain FMAs.
   const bool wide = choice == KernelChoice::sm80 || gpu.peak_fp64_gflops > gpu.peak_fp32_gflops / 8;
-  return {wide ? tensor : portable(), portable(), tensor, tensor, portable(), !wide};
+  return {wide ? tensor : portable(), portable(), tensor, tensor, warp_wide_fp8(gpu), !wide};
 }
 
 }  // namespace
@@ -135,6 +123,27 @@ void prepare(View operand, cudaStream_t stream) {
   if (!is_narrow(operand.precision) || operand.empty()) return;
   launch_narrowing(operand, stream);
   check(cudaGetLastError(), "starting a kernel");
+}
+
+AddProduct on_host_matrices(const Entry& kernel, const GpuInfo& gpu) {
+  return [&](ConstView a, ConstView b, View c) {
+    const Stream stream;
+    const auto uploaded = [&](ConstView host) {
+      DeviceMatrix matrix(host.rows, host.columns, host.precision);
+      enqueue_copy(host, matrix.view(), stream);
+      return matrix;
+    };
+    const DeviceMatrix left = uploaded(a);
+    const DeviceMatrix right = uploaded(b);
+    const DeviceMatrix product = uploaded(c);
+    prepare(left.view(), stream);
+    prepare(right.view(), stream);
+    kernel.launch({left.view(), right.view(), product.view(), true, stream,
+                   static_cast<int>(gpu.multiprocessors)});
+    check(cudaGetLastError(), "starting a kernel");
+    enqueue_copy(product.view(), c, stream);
+    check(cudaStreamSynchronize(stream), "trying the tensor cores");
+  };
 }
 
 bool runs_sm90(KernelChoice choice, const GpuInfo& gpu) {

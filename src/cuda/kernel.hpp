@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cuda/kernels/launch.hpp"
+#include "cuda/trials.hpp"
 #include "model/gpus.hpp"
 
 namespace rowgemm::cuda {
@@ -27,8 +28,12 @@ void prepare(View operand, cudaStream_t stream);
 struct Entry {
   const char* name;
   std::function<KernelGrid(const Launch&)> launch;
-  bool scalar;  ///< plain FMAs, and no tensor cores
+  bool scalar;           ///< plain FMAs, and no tensor cores
+  bool widened = false;  ///< as in `Traits`
 };
+
+/// Runs a kernel on matrices in host memory. Both arguments must outlive the result.
+AddProduct on_host_matrices(const Entry& kernel, const GpuInfo& gpu);
 
 struct KernelSet {
   Entry fp64;

@@ -35,8 +35,8 @@ HostMatrix trial_matrix(std::uint64_t seed, Operand operand) {
 class TensorProduct {
  public:
   /// With `extreme`, rows of A and columns of B are scaled to the ends of their range, so that sums
-  /// underflow and overflow.
-  TensorProduct(Precision precision, bool extreme, const AddProduct& add_product)
+  /// underflow and overflow. Otherwise their exponents vary along k, over a range of `spread`.
+  TensorProduct(Precision precision, bool extreme, int spread, const AddProduct& add_product)
       : a_(side, depth, precision), b_(depth, side, precision), found_(side, side, precision) {
     Generator(1, Operand::a).read({{0, side}, {0, depth}}, a_.view());
     Generator(1, Operand::b).read({{0, depth}, {0, side}}, b_.view());
@@ -44,7 +44,8 @@ class TensorProduct {
     const std::array<int, 4> ends{0, least, least / 2 - 6, 2 - least};
     for (Index line = 0; line < side; ++line) {
       for (Index p = 0; p < depth; ++p) {
-        const int exponent = extreme ? ends[line % 4] : static_cast<int>(p * line % 5);
+        const int exponent =
+            extreme ? ends[line % 4] : static_cast<int>(p * line % spread) - (spread - 5) / 2;
         for (float* entry : {a_.view().row<float>(line) + p, b_.view().row<float>(p) + line})
           *entry = std::ldexp(*entry, exponent);
       }
@@ -88,17 +89,19 @@ class TensorProduct {
 }  // namespace
 
 TensorTrial try_tensor_cores(std::string_view compute_capability, Precision precision,
-                             const AddProduct& add_product) {
+                             const AddProduct& add_product, bool widened) {
   const DefaultFloatEnvironment environment;
-  const TensorProduct ordinary(precision, false, add_product);
-  const TensorProduct extreme(precision, true, add_product);
+  // The sums of widened operands round only if these use all of their range.
+  const int spread = widened ? 13 : 5;
+  const TensorProduct ordinary(precision, false, spread, add_product);
+  const TensorProduct extreme(precision, true, spread, add_product);
   const auto all = emulation::architectures();
   const auto known = std::ranges::find_if(all, [&](const emulation::Architecture& each) {
-    return each.arithmetic(precision) &&
+    return each.arithmetic(precision, widened) &&
            std::ranges::count(each.compute_capabilities, compute_capability) > 0;
   });
   for (const emulation::Architecture& each : known == all.end() ? all : std::span(known, 1)) {
-    const std::optional<TensorArithmetic> arithmetic = each.arithmetic(precision);
+    const std::optional<TensorArithmetic> arithmetic = each.arithmetic(precision, widened);
     if (!arithmetic) continue;
     std::string difference = ordinary.difference(*arithmetic);
     // Where the model's extremes were never measured, they cannot convict a GPU.

@@ -23,6 +23,6 @@ struct TensorTrial {
 
 /// A GPU of a known architecture is held to that one. Any other is tried against all.
 TensorTrial try_tensor_cores(std::string_view compute_capability, Precision precision,
-                             const AddProduct& add_product);
+                             const AddProduct& add_product, bool widened = false);
 
 }  // namespace rowgemm

@@ -94,7 +94,9 @@ std::span<const Architecture> architectures() {
   return table;
 }
 
-std::optional<TensorArithmetic> Architecture::arithmetic(Precision precision) const {
+std::optional<TensorArithmetic> Architecture::arithmetic(Precision precision, bool widened) const {
+  const Index interval = precision == Precision::fp8 ? fp8_interval : 0;
+  if (widened) precision = Precision::fp16;
   const bool fp8 = precision == Precision::fp8;
   const int block = fp8 ? fp8_block : precision == Precision::tf32 ? tf32_block : half_block;
   if (!is_narrow(precision) || block == 0) return {};
@@ -103,7 +105,7 @@ std::optional<TensorArithmetic> Architecture::arithmetic(Precision precision) co
                           fp8 ? fp8_bits : 23,
                           std::ilogb(least_normal(precision)),
                           least_exponent,
-                          fp8 ? fp8_interval : 0};
+                          interval};
 }
 
 template <class T>

@@ -23,8 +23,8 @@ struct Architecture {
   int fp8_block;
   bool extremes_measured = false;  ///< overflow and underflow too, and not only ordinary sums
 
-  /// As rowgemm's kernels use these tensor cores.
-  std::optional<TensorArithmetic> arithmetic(Precision precision) const;
+  /// As rowgemm's kernels use these tensor cores. `widened` operands are given to them as fp16.
+  std::optional<TensorArithmetic> arithmetic(Precision precision, bool widened = false) const;
 };
 
 std::span<const Architecture> architectures();

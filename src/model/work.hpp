@@ -52,6 +52,7 @@ struct Traits {
   std::string failed_trial =
       {};             ///< how its bits differed from those of its known model, if they did
   bool tuned = true;  ///< whether it loads the device as hard as real work in this precision does
+  bool widened = false;  ///< whether it gives fp8 operands to the tensor cores as fp16
 };
 
 /// What a back end must be ready for.

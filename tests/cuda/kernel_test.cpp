@@ -98,6 +98,29 @@ TEST_F(GpuKernels, TheModelGivesEveryEntryOfBadlyScaledSubnormalAndOverflowingPr
   }
 }
 
+/// Only Ada is given this kernel, but any later GPU runs it, and with small integers no sum rounds.
+TEST_F(GpuKernels, AdasFp8KernelPutsEveryTermInItsPlace) {
+  cuda::select(gpu());
+  if (!cuda::mma_sm80_is_built(Precision::fp8)) GTEST_SKIP() << "this GPU has no code for fp8";
+  const cuda::Entry ada{"Ada's", cuda::launch_mma_sm80, false};
+  std::mt19937 random(5);
+  const auto integers = [&](Index rows, Index columns) {
+    HostMatrix made(rows, columns, Precision::fp8);
+    for (Index i = 0; i < rows; ++i) {
+      std::generate_n(made.view().row<float>(i), columns,
+                      [&] { return static_cast<float>(random() % 9) - 4; });
+    }
+    return made;
+  };
+  for (const Shape shape : {Shape{67, 131, 601}, Shape{9, 17001, 300}, Shape{1400, 1501, 257}}) {
+    const HostMatrix a = integers(shape.m, shape.k);
+    const HostMatrix b = integers(shape.k, shape.n);
+    const HostMatrix c(shape.m, shape.n, Precision::fp8);
+    cuda::on_host_matrices(ada, gpu())(a.view(), b.view(), c.view());
+    EXPECT_TRUE(same_bits(c.view(), expected_of({}, a.view(), b.view()).view()));
+  }
+}
+
 TEST_F(GpuKernels, OperandsAreRoundedAsOnTheCpu) {
   std::mt19937_64 random(1);
   for (const Precision precision : narrow_precisions) {

@@ -32,11 +32,12 @@ TEST(ChainTrial, PassesTheChainAndNothingThatOnlyComesClose) {
 }
 
 /// Tries a GPU of this compute capability whose tensor cores add in the given way.
-TensorTrial trial_of(std::string_view capability, Precision precision,
-                     const TensorArithmetic& real) {
-  return try_tensor_cores(capability, precision, [&](ConstView a, ConstView b, View c) {
-    copy(modelled_product(real, a, b).view(), c);
-  });
+TensorTrial trial_of(std::string_view capability, Precision precision, const TensorArithmetic& real,
+                     bool widened = false) {
+  return try_tensor_cores(
+      capability, precision,
+      [&](ConstView a, ConstView b, View c) { copy(modelled_product(real, a, b).view(), c); },
+      widened);
 }
 
 TEST(TensorTrial, GivesAnUnknownGpuTheModelThatItFollowsOrNone) {
@@ -59,6 +60,28 @@ TEST(TensorTrial, CallsAKnownGpuWrongEvenIfItFollowsAnotherModel) {
     EXPECT_EQ(trial.arithmetic, hopper);
     EXPECT_NE(trial.failure.find("do not add as Hopper's do"), std::string::npos);
   }
+}
+
+TEST(TensorTrial, HoldsWidenedFp8ToTheArithmeticOfFp16) {
+  constexpr Precision fp8 = Precision::fp8;
+  const TensorArithmetic widened = arithmetic_of("Blackwell", fp8, true);
+  for (const char* capability : {"9.0", "10.0", "12.0"}) {
+    const TensorTrial trial = trial_of(capability, fp8, widened, true);
+    EXPECT_TRUE(trial.arithmetic == widened && trial.failure.empty()) << capability;
+  }
+  TensorArithmetic finer = widened;
+  ++finer.term_bits;
+  Index telling = 0;
+  const auto add_finely = [&](ConstView a, ConstView b, View c) {
+    copy(modelled_product(finer, a, b).view(), c);
+    const HostMatrix usual = modelled_product(widened, a, b);
+    for (Index entry = 0; entry < c.rows * c.columns; ++entry) {
+      telling += std::islessgreater(c.row<float>(0)[entry], usual.view().row<float>(0)[entry]);
+    }
+  };
+  EXPECT_FALSE(try_tensor_cores("12.0", fp8, add_finely, true).arithmetic);
+  EXPECT_GT(telling, 100);
+  EXPECT_NE(trial_of("10.0", fp8, arithmetic_of("Hopper", fp8), true).failure, "");
 }
 
 TEST(TensorTrial, ConvictsByUnderflowOnlyWhereThatWasMeasured) {

@@ -100,15 +100,18 @@ HostMatrix unpacked(ConstView operand) {
   return plain;
 }
 
+enum class Units { scalar, tensor, widened };
+
 /// The blocked multiply gives the serial reference's bits, many times faster.
-void multiply(ConstView a, ConstView b, View c, bool accumulate, bool tensor_cores) {
+void multiply(ConstView a, ConstView b, View c, bool accumulate, Units units) {
   if (is_narrow(c.precision)) {
     const auto hopper =
         std::ranges::find(emulation::architectures(), "Hopper", &emulation::Architecture::name);
-    const TensorArithmetic arithmetic = hopper->arithmetic(c.precision).value();
+    const TensorArithmetic arithmetic =
+        hopper->arithmetic(c.precision, units == Units::widened).value();
     c.precision = stored_as(c.precision);
-    if (!tensor_cores)
-      return multiply(unpacked(a).view(), unpacked(b).view(), c, accumulate, false);
+    if (units == Units::scalar)
+      return multiply(unpacked(a).view(), unpacked(b).view(), c, accumulate, units);
     if (!accumulate) fill(c, 0);
     return emulation::add_product(arithmetic, unpacked(a).view(), unpacked(b).view(), c);
   }
@@ -142,7 +145,7 @@ void flip_last_bits(View tile) {
 
 /// `suits` says whether the real kernel of that name takes this precision.
 KernelGrid launch_multiply(const cuda::Launch& launch, bool suits = true,
-                           bool tensor_cores = true) {
+                           Units units = Units::tensor) {
   constexpr const char* name = "a multiply";
   Gpu& gpu = current_gpu(name);
   const Shape shape{launch.c.rows, launch.c.columns, launch.a.columns};
@@ -166,8 +169,7 @@ KernelGrid launch_multiply(const cuda::Launch& launch, bool suits = true,
                                                                 : model::fp32_flops_per_second;
   kernel.launch(launch.stream, shape.flops() / rate, [=, &gpu] {
     gpu.start_product();
-    multiply(a, launch.expanded_b ? from_even_rows(b).view() : b, c, launch.accumulate,
-             tensor_cores);
+    multiply(a, launch.expanded_b ? from_even_rows(b).view() : b, c, launch.accumulate, units);
     spoil_padding(c);
     for (Index tile = 0; tile < tiles; ++tile) {
       const auto multiprocessor = static_cast<int>((tile + launch.turn) % model::multiprocessors);
@@ -192,6 +194,7 @@ namespace rowgemm::cuda {
 
 using simulated::launch_multiply;
 using simulated::refuse_emulation;
+using simulated::Units;
 using simulated::Use;
 
 KernelGrid launch_fp64_sm90(const Launch& launch) {
@@ -215,19 +218,22 @@ KernelGrid launch_fp8_sm90(const Launch& launch) {
 }
 
 KernelGrid launch_mma_sm80(const Launch& launch) {
-  return launch_multiply(
-      launch, launch.c.precision != Precision::fp32 && launch.c.precision != Precision::fp8);
+  return launch_multiply(launch, launch.c.precision != Precision::fp32);
+}
+
+KernelGrid launch_widened_fp8_sm80(const Launch& launch) {
+  return launch_multiply(launch, launch.c.precision == Precision::fp8, Units::widened);
 }
 
 KernelGrid launch_portable(const Launch& launch) {
-  return launch_multiply(launch, true, false);
+  return launch_multiply(launch, true, Units::scalar);
 }
 
 KernelGrid launch_textbook(const Launch& launch) {
-  return launch_multiply(launch, true, false);
+  return launch_multiply(launch, true, Units::scalar);
 }
 
-bool mma_sm80_is_built() {
+bool mma_sm80_is_built(Precision /*precision*/) {
   simulated::current_gpu(__func__);
   return true;
 }

@@ -76,7 +76,8 @@ def test_what_simpler_kernels_leave_out_stays_untested_until_others_test_it():
     load, rounding = accept("simple.h5", "bf16,fp8", "--gpu-kernel", "sm80")
     assert "cuBLAS could not take turns" in load
     assert rounding.startswith("gpu-fp8-gflops: the rounding of tensor cores, since the kernel "
-                               "portable uses none")
+                               "sm80-widened uses those for fp16")
+    assert "portable uses none" in accept("plain.h5", "bf16", "--gpu-kernel", "portable")[1]
     assert accept("bf16.h5", "bf16") == accept("fp8.h5", "fp8") == []
     assert untested("report", "simple.h5", "bf16.h5") == [rounding]
     assert untested("report", "simple.h5", "fp8.h5") == []

@@ -56,10 +56,11 @@ inline HostMatrix tensor_core_product(const TensorCore& core, ConstView unrounde
   return c;
 }
 
-inline TensorArithmetic arithmetic_of(std::string_view architecture, Precision precision) {
+inline TensorArithmetic arithmetic_of(std::string_view architecture, Precision precision,
+                                      bool widened = false) {
   const auto found =
       std::ranges::find(emulation::architectures(), architecture, &emulation::Architecture::name);
-  return found->arithmetic(precision).value();
+  return found->arithmetic(precision, widened).value();
 }
 
 /// A·B by the program's own model.

@@ -28,16 +28,18 @@ bool has_vendor(const TestedDevice& device, Precision precision) {
   return device.vendor && device.vendor->traits(precision).tuned;
 }
 
-/// Lists the narrow precisions in which no tensor core is held to a model. The first request for a
-/// precision's traits runs its trial.
+/// Lists the narrow precisions whose own tensor cores are not held to a model. The first request
+/// for a precision's traits runs its trial.
 void list_untested_rounding(TestedDevice& device, const std::vector<std::string>& precisions) {
   for (const std::string& name : precisions) {
     const Precision precision = parse_precision(name);
     if (!is_narrow(precision)) continue;
     const Traits traits = device.backend->traits(precision);
-    if (traits.tensor_core) continue;
+    if (traits.tensor_core && !traits.widened) continue;
     device.omit(formatted("the rounding of tensor cores, since the kernel {} {}", traits.kernel,
-                          traits.exact ? "uses none" : "follows no model that rowgemm knows"),
+                          traits.widened ? "uses those for fp16"
+                          : traits.exact ? "uses none"
+                                         : "follows no model that rowgemm knows"),
                 formatted("gpu-{}-gflops", name));
   }
 }

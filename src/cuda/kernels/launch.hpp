@@ -21,12 +21,16 @@ inline Entries entries(ConstView matrix) {
           element_bytes(matrix.precision)};
 }
 
-/// A or B once `launch_narrowing` has been over it, which leaves bf16, fp16 and fp8 entries packed
-/// into the front of each row.
+/// Of an entry of A or B once `launch_narrowing` has been over it, which leaves bf16, fp16 and fp8
+/// entries packed into the front of each row.
+constexpr int operand_bytes(Precision precision) {
+  if (precision == Precision::bf16 || precision == Precision::fp16) return 2;
+  return precision == Precision::fp8 ? 1 : static_cast<int>(element_bytes(precision));
+}
+
 inline Entries operand(ConstView matrix) {
   Entries found = entries(matrix);
-  if (matrix.precision == Precision::bf16 || matrix.precision == Precision::fp16) found.bytes = 2;
-  if (matrix.precision == Precision::fp8) found.bytes = 1;
+  found.bytes = operand_bytes(matrix.precision);
   return found;
 }
 
@@ -59,6 +63,7 @@ KernelGrid launch_tf32_sm90(const Launch& launch);
 KernelGrid launch_half_sm90(const Launch& launch);
 KernelGrid launch_fp8_sm90(const Launch& launch);
 KernelGrid launch_mma_sm80(const Launch& launch);
+KernelGrid launch_widened_fp8_sm80(const Launch& launch);
 KernelGrid launch_portable(const Launch& launch);
 KernelGrid launch_textbook(const Launch& launch);
 /// Rounds an operand in a narrow precision, in place, and pads its rows with zeros to a multiple of
@@ -71,7 +76,8 @@ void launch_transposition(const Entries& bytes, std::byte* to, Index pitch, cuda
 void launch_update(const Update& update, ConstView chains, cudaStream_t stream);
 void launch_tile_sums(ConstView matrix, const int* owners, TileSum* sums, cudaStream_t stream);
 
-/// Whether the code that the current device gets was compiled for Ampere or later.
-bool mma_sm80_is_built();
+/// Whether the code that the current device gets was compiled for Ampere or later, or in fp8 for
+/// Ada or later.
+bool mma_sm80_is_built(Precision precision);
 
 }  // namespace rowgemm::cuda

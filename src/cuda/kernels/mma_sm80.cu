@@ -1,19 +1,26 @@
-// fp64, tf32, bf16 and fp16 on the tensor cores of any GPU from Ampere on.
+// fp64, tf32, bf16 and fp16 on the tensor cores of any GPU from Ampere on, and fp8 from Ada on.
 //
 //   block   persistent; takes tiles of C up to 128×256, with k in two or three buffers
 //   stage   128 bytes of k; A and B as they lie in memory, but swizzled to avoid bank conflicts
 //   warp    half of the tile's rows and 16 of every 64 columns, in products of 16×8
 //   step    32 bytes of k, loaded into registers while the step before it is multiplied
 //
-// Lane 4g + t holds rows g and g + 8 of columns 2t and 2t + 1 of each product. In fp64 the sums
-// start from C and take k in order, so they are the FMA chain wherever the instruction is.
+// In fp64 the sums start from C and take k in order, so they are the FMA chain wherever the
+// instruction is. In fp8 each stage is summed on its own, and then added to them.
 
+#include "cuda/kernels/mma_instructions.cuh"
 #include "cuda/kernels/tile_order.cuh"
 
 namespace rowgemm::cuda {
 namespace {
 
 constexpr int threads = 256, stage_depth_bytes = 128;
+static_assert(stage_depth_bytes == fp8_interval);
+
+/// The least target, as in `sm_80`, whose code has a precision. fp8's instruction needs CUDA 12.4.
+constexpr int least_target(Precision precision) {
+  return precision != Precision::fp8 ? 80 : CUDART_VERSION >= 12040 ? 89 : INT_MAX;
+}
 
 template <Precision precision>
 constexpr std::array<TileShape, 3> shapes{
@@ -24,6 +31,9 @@ constexpr std::array<TileShape, 3> shapes<Precision::fp64>{
     {{128, 128},
      {.m = 64, .n = 128, .together = 2},
      {.m = 64, .n = 64, .percent = 65, .together = 2}}};
+/// Nor would the two sets of sums in fp8, where a row of B must also fill the swizzle's 128 bytes.
+template <>
+constexpr std::array<TileShape, 2> shapes<Precision::fp8>{{{128, 128}, {64, 128, 80}}};
 
 template <int tile_m, int tile_n>
 constexpr int stage_bytes = (tile_m + tile_n) * stage_depth_bytes;
@@ -33,8 +43,6 @@ template <int tile_m, int tile_n>
 constexpr int buffer_count = std::min(3, 99 * 1024 / stage_bytes<tile_m, tile_n>);
 
 #if __CUDA_ARCH__ >= 800
-
-constexpr int step_bytes = 32;
 
 /// A stage of one operand in shared memory. The 16-byte pieces of a row trade places, so that both
 /// 16 bytes of eight rows and 32 bytes of four rows cover all the banks.
@@ -74,82 +82,14 @@ __device__ inline void fetch_box(Swizzled<row_bytes> to, const Entries& matrix, 
   }
 }
 
-/// One 16×8 product, one step deep. B is loaded for two of them, side by side.
-template <Precision precision>
-struct Instruction {
-  using A = std::uint32_t[4];
-  using B = std::uint32_t[2];
-
-  __device__ static void load_a(A& a, auto stage, int step, unsigned lane) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(a[0]), "=r"(a[1]), "=r"(a[2]), "=r"(a[3])
-                 : "r"(stage.address(lane % 16, step * step_bytes + lane / 16 * 16))
-                 : "memory");
-  }
-
-  __device__ static void load_b(B* b, auto stage, int step, int column, unsigned lane) {
-    if constexpr (precision == Precision::tf32) {
-      for (int e = 0; e < 4; ++e) {
-        b[e / 2][e % 2] = *reinterpret_cast<const std::uint32_t*>(
-            stage.from(8 * step, 0).at(e % 2 * 4 + lane % 4, 4 * (column + e / 2 * 8 + lane / 4)));
-      }
-    } else {
-      asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(b[0][0]), "=r"(b[0][1]), "=r"(b[1][0]), "=r"(b[1][1])
-                   : "r"(stage.from(16 * step, 0).address(lane % 16, 2 * column + lane / 16 * 16))
-                   : "memory");
-    }
-  }
-
-  __device__ static void multiply(float (&sum)[4], const A& a, const B& b) {
-#define ROWGEMM_MMA(depth, type)                                             \
-  asm("mma.sync.aligned.m16n8k" depth ".row.col.f32." type "." type          \
-      ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])               \
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
-    if constexpr (precision == Precision::tf32) ROWGEMM_MMA("8", "tf32");
-    if constexpr (precision == Precision::bf16) ROWGEMM_MMA("16", "bf16");
-    if constexpr (precision == Precision::fp16) ROWGEMM_MMA("16", "f16");
-#undef ROWGEMM_MMA
-  }
-};
-
-/// Ampere's only FP64 instruction is 8 rows high, so this takes two.
-template <>
-struct Instruction<Precision::fp64> {
-  using A = double[2];
-  using B = double;
-
-  __device__ static void load_a(A& a, auto stage, int step, unsigned lane) {
-    const char* upper = stage.at(lane / 4, step * step_bytes + lane % 4 * 8);
-    a[0] = *reinterpret_cast<const double*>(upper);
-    a[1] = *reinterpret_cast<const double*>(upper + 8 * stage_depth_bytes);
-  }
-
-  __device__ static void load_b(B* b, auto stage, int step, int column, unsigned lane) {
-    for (int j = 0; j < 2; ++j) {
-      b[j] = *reinterpret_cast<const double*>(
-          stage.at(4 * step + lane % 4, 8 * (column + 8 * j + lane / 4)));
-    }
-  }
-
-  __device__ static void multiply(double (&sum)[4], const A& a, B b) {
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-          : "+d"(sum[2 * half]), "+d"(sum[2 * half + 1])
-          : "d"(a[half]), "d"(b));
-    }
-  }
-};
-
-template <Precision precision, int tile_m, int tile_n>
+template <Precision precision, bool widened, int tile_m, int tile_n>
 __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
                                      const Stint& work) {
-  using Mma = Instruction<precision>;
+  using Mma = mma::Instruction<precision, widened>;
   using Pair = std::conditional_t<precision == Precision::fp64, double2, float2>;
   using Sum = decltype(Pair::x);
-  constexpr int bytes = precision == Precision::fp64 ? 8 : precision == Precision::tf32 ? 4 : 2;
+  constexpr bool fp8 = precision == Precision::fp8;
+  constexpr int bytes = operand_bytes(precision);
   constexpr int depth = stage_depth_bytes / bytes, buffers = buffer_count<tile_m, tile_n>;
   constexpr int down = tile_m / 2 / 16, across = tile_n / 4 / 8;  // products of a warp
   extern __shared__ __align__(128) char shared[];
@@ -179,7 +119,8 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
 #pragma unroll
       for (int j = 0; j < across; ++j) {
         const Index row = first_row + warp_row + 8 * i + lane / 4;
-        const Index column = first_column + warp_column + j / 2 * 64 + j % 2 * 8 + lane % 4 * 2;
+        const int among_16 = fp8 ? lane % 4 * 4 + j % 2 * 2 : j % 2 * 8 + lane % 4 * 2;
+        const Index column = first_column + warp_column + j / 2 * 64 + among_16;
         visit(reinterpret_cast<Pair*>(c.data + (row * c.stride + column) * sizeof(Sum)),
               row < c.rows && column < c.columns, &sum[i / 2][j][i % 2 * 2]);
       }
@@ -194,30 +135,42 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
   // Steps take turns with two sets of registers. The first turn multiplies these zeros.
   typename Mma::A left[2][down]{};
   typename Mma::B right[2][across]{};
+  Sum coarse[down][across][4]{};
   const auto multiply_set = [&](int set) {
 #pragma unroll
     for (int product = 0; product < down * across; ++product) {
       // Odd rows run backwards, so that each product shares an operand with the one before it.
       const int i = product / across,
                 j = i % 2 == 0 ? product % across : across - 1 - product % across;
-      Mma::multiply(sum[i][j], left[set][i], right[set][j]);
+      Mma::multiply((fp8 ? coarse : sum)[i][j], left[set][i], right[set][j]);
+    }
+  };
+  // This also interleaves each product of even columns with that of the odd ones.
+  const auto end_interval = [&] {
+#pragma unroll
+    for (int each = 0; fp8 && each < down * across * 4; ++each) {
+      const int i = each / 4 / across, j = each / 4 % across, e = each % 4;
+      sum[i][j / 2 * 2 + e % 2][e / 2 * 2 + j % 2] += coarse[i][j][e];
+      coarse[i][j][e] = 0;
     }
   };
   // The barrier comes last, or the assembler moves products before it and they hide no loads.
   const auto multiply_stage = [&](int stage, bool fetch_is_whole) {
     fetch(stage + buffers - 1, fetch_is_whole);
 #pragma unroll
-    for (int step = 0; step < stage_depth_bytes / step_bytes; ++step) {
+    for (int step = 0; step < stage_depth_bytes / mma::step_bytes; ++step) {
 #pragma unroll
       for (int j = 0; j < across; j += 2) {
-        Mma::load_b(&right[step % 2][j], b_of(stage).from(0, j / 2 * 64 * bytes), step, warp_column,
-                    lane);
+        const int skipped = j / 2 * 64 * bytes;
+        Mma::load_b(&right[step % 2][j], b_of(stage).from(0, skipped / 128 * 128), step,
+                    warp_column + skipped % 128 / bytes, lane);
       }
 #pragma unroll
       for (int i = 0; i < down; ++i) {
         Mma::load_a(left[step % 2][i], a_of(stage).from(warp_row + 16 * i, 0), step, lane);
       }
       multiply_set(1 - step % 2);
+      if (step == 0) end_interval();
     }
     await_next_stage();
   };
@@ -232,6 +185,7 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
 #pragma unroll 1
   for (; stage < end; ++stage) multiply_stage(stage, false);
   multiply_set(1);
+  end_interval();
   asm volatile("cp.async.wait_all;" ::: "memory");  // for what was fetched beyond the last stage
   __syncthreads();
 
@@ -242,28 +196,29 @@ __device__ inline void multiply_tile(const Entries& a, const Entries& b, View c,
 
 #endif
 
-template <Precision precision, int tile_m, int tile_n>
-__global__ void __launch_bounds__(threads, tile_m == 128 ? 1 : 2)
+template <Precision precision, bool widened, int tile_m, int tile_n, int together>
+__global__ void __launch_bounds__(threads, together)
     multiply_mma_sm80(Entries a, Entries b, View c, TileOrder order) {
 #if __CUDA_ARCH__ >= 800
-  order.work_through([&](const Stint& work) {
-    if (threadIdx.x == 0) order.sign(work.tile);
-    multiply_tile<precision, tile_m, tile_n>(a, b, c, work);
-  });
-#else
-  __trap();  // the build has no code for this GPU but an older one's
+  if constexpr (__CUDA_ARCH__ / 10 >= least_target(precision)) {
+    return order.work_through([&](const Stint& work) {
+      if (threadIdx.x == 0) order.sign(work.tile);
+      multiply_tile<precision, widened, tile_m, tile_n>(a, b, c, work);
+    });
+  }
 #endif
+  __trap();  // the build has no code for this GPU but an older one's
 }
 
-template <Precision precision>
+template <Precision precision, bool widened = false>
 KernelGrid launch_as(const Launch& launch) {
-  const int depth = stage_depth_bytes / static_cast<int>(operand(launch.a).bytes);
+  constexpr int depth = stage_depth_bytes / operand_bytes(precision);
   const Tuning tuning{.stage_depth = depth, .band_rows = 2048, .hand_over_depth = 6 * depth};
   return with_best_order(
       shapes<precision>, tuning, launch, [&](auto index, const TileOrder& order) {
         constexpr TileShape shape = shapes<precision>[decltype(index)::value];
         constexpr int shared_bytes = buffer_count<shape.m, shape.n> * stage_bytes<shape.m, shape.n>;
-        const auto kernel = multiply_mma_sm80<precision, shape.m, shape.n>;
+        const auto kernel = multiply_mma_sm80<precision, widened, shape.m, shape.n, shape.together>;
         if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  shared_bytes) != cudaSuccess) {
           return KernelGrid{};
@@ -284,16 +239,22 @@ KernelGrid launch_mma_sm80(const Launch& launch) {
       return launch_as<Precision::bf16>(launch);
     case Precision::fp16:
       return launch_as<Precision::fp16>(launch);
+    case Precision::fp8:
+      return launch_as<Precision::fp8>(launch);
     default:
       return launch_as<Precision::fp64>(launch);
   }
 }
 
-bool mma_sm80_is_built() {
+KernelGrid launch_widened_fp8_sm80(const Launch& launch) {
+  return launch_as<Precision::fp8, true>(launch);
+}
+
+bool mma_sm80_is_built(Precision precision) {
   cudaFuncAttributes attributes{};
-  return cudaFuncGetAttributes(&attributes, multiply_mma_sm80<Precision::bf16, 64, 64>) ==
+  return cudaFuncGetAttributes(&attributes, multiply_mma_sm80<Precision::bf16, false, 64, 64, 2>) ==
              cudaSuccess &&
-         attributes.ptxVersion >= 80;
+         attributes.ptxVersion >= least_target(precision);
 }
 
 }  // namespace rowgemm::cuda
