@@ -9,6 +9,7 @@
 // As in tf32, the instruction computes Bᵀ·Aᵀ with Bᵀ in registers, so no transposed copy of B is
 // needed.
 
+#include "cuda/kernels/byte_columns.cuh"
 #include "cuda/kernels/sm90/tensor_map.hpp"
 #include "cuda/kernels/sm90/transposed.cuh"
 #include "cuda/kernels/sm90/wgmma.cuh"
@@ -29,27 +30,18 @@ using Ring = StageRing<b_bytes + tile_m * row_bytes, blocks>;
 using Words = std::uint32_t[steps][4];
 
 /// Loads this thread's two columns of B, with four steps of k in each word.
-///
-/// `ldmatrix` transposes pairs of bytes. It gives lane 4g + t two rows of columns 2g and 2g + 1
-/// from each 8×16 matrix, and two such words are then shuffled into one for each column. Lanes with
-/// t of 2 or 3 get their rows in the other order, which avoids bank conflicts.
 class ColumnLoader {
  public:
   __device__ ColumnLoader() {
-    const int lane = threadIdx.x % 32, t = lane % 8 / 2;
-    const int row = lane / 16 * 16 + 4 * t + ((lane / 8 + t / 2) % 2) * 2 + lane % 2;
+    const int lane = threadIdx.x % 32, row = row_to_name(lane);
     offset_ = kept(row * row_bytes + ((threadIdx.x / 32) ^ (row % 8)) * 16);
-    left_bytes_ = kept(lane % 4 < 2 ? 0x6420 : 0x2064);
+    left_bytes_ = kept(left_column_bytes(lane));
   }
 
   __device__ void load(Words& pairs, std::uint32_t stage) const {
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
-      asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(pairs[step][0]), "=r"(pairs[step][1]), "=r"(pairs[step][2]),
-                     "=r"(pairs[step][3])
-                   : "r"(stage + offset_ + step * wgmma::step_bytes * row_bytes)
-                   : "memory");
+      load_transposed(pairs[step], stage + offset_ + step * wgmma::step_bytes * row_bytes);
     }
   }
 
@@ -59,7 +51,7 @@ class ColumnLoader {
       const std::uint32_t* two = &pairs[word / 4][word % 4 / 2 * 2];
       asm volatile("prmt.b32 %0, %1, %2, %3;"
                    : "=r"(b[word / 4][word % 4])
-                   : "r"(two[0]), "r"(two[1]), "r"(left_bytes_ + word % 2 * 0x1111));
+                   : "r"(two[0]), "r"(two[1]), "r"(left_bytes_ + word % 2 * next_column_bytes));
     }
   }
 
@@ -68,10 +60,11 @@ class ColumnLoader {
   std::uint32_t left_bytes_;
 };
 
-/// Parts take turns with two sets of coarse sums, so one is added while the other is computed.
+/// A warpgroup waits for each part and adds it up, while the other warpgroup has the tensor cores.
+/// That keeps them busier than overlapping parts of half the height within one warpgroup.
 template <int tile_m, class Ring>
 __device__ inline void multiply_tile(Ring& ring, View c, const Stint& work) {
-  constexpr int part_m = std::min(64, tile_m / 2), parts = tile_m / part_m;
+  constexpr int part_m = std::min(128, tile_m), parts = tile_m / part_m;
   constexpr int sums = tile_m / 2, part_sums = part_m / 2;
   if (work.tile.x * tile_n + warp_number() / 4 * 64 >= c.columns) return ring.skip(work.stages);
   const int column = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4 * 2;
@@ -79,13 +72,7 @@ __device__ inline void multiply_tile(Ring& ring, View c, const Stint& work) {
   const ColumnLoader loader;
   float sum[sums] = {};
   if (work.from_c) place.load<sums>(sum);
-  float coarse[2][part_sums] = {};
-  const auto add = [&](int part) {
-    wgmma::pin(coarse[part % 2]);
-#pragma unroll
-    for (int i = 0; i < part_sums; ++i) sum[part * part_sums + i] += coarse[part % 2][i];
-    wgmma::pin(reinterpret_cast<float(&)[part_sums]>(sum[part * part_sums]));
-  };
+  float coarse[part_sums] = {};
   Words pairs, b;
   ring.await();
   loader.load(pairs, ring.stage());
@@ -100,21 +87,25 @@ __device__ inline void multiply_tile(Ring& ring, View c, const Stint& work) {
 #pragma unroll
       for (int step = 0; step < steps; ++step) {
         wgmma::multiply_words<Precision::fp8>(
-            coarse[part % 2], b[step],
-            a + (part * part_m * row_bytes + step * wgmma::step_bytes) / 16, step > 0);
+            coarse, b[step], a + (part * part_m * row_bytes + step * wgmma::step_bytes) / 16,
+            step > 0);
       }
-      wgmma::commit();
-      add((part + parts - 1) % parts);
+      wgmma::close_group();
+      if (part == 0 && stages_left != work.stages) ring.release_previous();
+      if (part == parts - 1) {
+        ring.advance();
+        if (--stages_left > 0) {
+          ring.await();
+          loader.load(pairs, ring.stage());
+        }
+      }
+      wgmma::finish(coarse);
+#pragma unroll
+      for (int i = 0; i < part_sums; ++i) sum[part * part_sums + i] += coarse[i];
+      wgmma::pin(reinterpret_cast<float(&)[part_sums]>(sum[part * part_sums]));
     }
-    ring.advance();
-    if (--stages_left > 0) {
-      ring.await();
-      loader.load(pairs, ring.stage());
-    }
-    wgmma::finish(coarse[1]);
-    ring.release_previous();
   } while (stages_left > 0);
-  add(parts - 1);
+  ring.release_previous();
   place.store<sums>(sum);
 }
 
@@ -131,6 +122,7 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
         ptx::load_box(to, b, stage * tile_k, tile.x * tile_n, barrier);
       },
       [&](auto& ring) {
+        ring.hold_address();
         job.order.work_through(
             [&](const Stint& work) { multiply_tile<tile_m>(ring, job.c, work); });
       });

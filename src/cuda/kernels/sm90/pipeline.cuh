@@ -69,6 +69,10 @@ class StageRing {
     }
   }
 
+  /// Consumer: holds the ring's address in a uniform register. The compiler would derive it again
+  /// at every stage, which delays a warp that has no tensor instruction under way.
+  __device__ void hold_address() { base_ = __shfl_sync(~0u, base_ + threadIdx.x % 32, 0); }
+
   /// Consumer: waits for the stage's data.
   __device__ void await() const { ptx::barrier_wait(full(stage_), parity_); }
 

@@ -26,9 +26,15 @@ __device__ inline void begin() {
   asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
-/// Closes a group of instructions, and waits for the group before it.
+/// Closes a group of instructions.
+__device__ inline void close_group() {
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+/// Closes a group, and waits for the group before it.
 __device__ inline void commit() {
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::: "memory");
+  close_group();
+  asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
 }
 
 /// Keeps the compiler from moving any use of `sum` across this place.
@@ -120,7 +126,6 @@ __device__ inline void multiply_words(float (&sum)[count], const std::uint32_t (
   if constexpr (count == 96) { ROWGEMM_WORDS(96, 192, "%96", "{%98, %99, %100, %101}, %97") }
   if constexpr (count == 64) { ROWGEMM_WORDS(64, 128, "%64", "{%66, %67, %68, %69}, %65") }
   if constexpr (count == 32) { ROWGEMM_WORDS(32, 64, "%32", "{%34, %35, %36, %37}, %33") }
-  if constexpr (count == 16) { ROWGEMM_WORDS(16, 32, "%16", "{%18, %19, %20, %21}, %17") }
 }
 
 /// The rows of both run along k.
