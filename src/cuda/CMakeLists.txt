@@ -24,6 +24,8 @@ add_library(rowgemm_sm90_kernels OBJECT kernels/sm90/fp32.cu kernels/sm90/fp64.c
   kernels/sm90/fp8.cu kernels/sm90/half.cu kernels/sm90/int8.cu kernels/sm90/tf32.cu)
 set_target_properties(rowgemm_sm90_kernels PROPERTIES CUDA_ARCHITECTURES OFF)
 target_compile_options(rowgemm_sm90_kernels PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+# After any spill, the assembler gives most of this kernel's FMAs a bank conflict.
+set_source_files_properties(kernels/sm90/fp32.cu PROPERTIES COMPILE_OPTIONS -Xptxas=-warn-spills)
 
 foreach(kernels rowgemm_portable_kernels rowgemm_sm90_kernels)
   target_include_directories(${kernels} PRIVATE ${PROJECT_SOURCE_DIR}/src)

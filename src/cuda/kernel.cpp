@@ -50,7 +50,9 @@ class OwnKernel final : public Kernel {
 
   KernelGrid enqueue(const Launch& launch) override {
     Launch relayed = launch;
-    relayed.batons = batons(launch.stream);
+    int* zeros = signals(launch.stream);
+    relayed.arrivals = reinterpret_cast<unsigned*>(zeros);
+    relayed.batons = zeros + 1;
     const KernelGrid grid = entry(launch.c.precision).launch(relayed);
     check(cudaGetLastError(), "starting a kernel");
     return grid;
@@ -63,20 +65,21 @@ class OwnKernel final : public Kernel {
     return precision == Precision::fp32 ? kernels_.fp32 : kernels_.fp64;
   }
 
-  int* batons(cudaStream_t stream) {
-    if (batons_.data() == nullptr) {
-      const Index bytes = gpu_.multiprocessors * batons_per_multiprocessor * Index{sizeof(int)};
-      batons_ = DeviceBuffer(bytes);
-      check(cudaMemsetAsync(batons_.data(), 0, bytes, stream), "filling GPU memory");
+  int* signals(cudaStream_t stream) {
+    if (signals_.data() == nullptr) {
+      const Index bytes =
+          (1 + gpu_.multiprocessors * batons_per_multiprocessor) * Index{sizeof(int)};
+      signals_ = DeviceBuffer(bytes);
+      check(cudaMemsetAsync(signals_.data(), 0, bytes, stream), "filling GPU memory");
     }
-    return reinterpret_cast<int*>(batons_.data());
+    return reinterpret_cast<int*>(signals_.data());
   }
 
   KernelSet kernels_;
   GpuInfo gpu_;
   std::string fp64_note_;
   std::map<Precision, TensorTrial> trials_;
-  DeviceBuffer batons_;
+  DeviceBuffer signals_;
 };
 
 /// The model knows the warp-wide fp8 instruction only on Ada. For Hopper and the B200, the

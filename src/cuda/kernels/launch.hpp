@@ -48,7 +48,8 @@ struct Launch {
   /// If set, `batons_per_multiprocessor` zeros for each multiprocessor. Blocks signal through them
   /// when they hand on a tile, and leave them zero.
   int* batons = nullptr;
-  bool same_b = false;  ///< B has not changed since the launch before this one
+  unsigned* arrivals = nullptr;  ///< likewise one zero, through which they keep in step
+  bool same_b = false;           ///< B has not changed since the launch before this one
   /// B is made of whole blocks [x, y; -y, x], so a kernel need not read its odd rows.
   bool expanded_b = false;
 };

@@ -14,6 +14,9 @@ __device__ inline int kept(int value) {
   return __shfl_sync(~0u, value, threadIdx.x % 32);
 }
 
+/// In stages, how far a block may be ahead of the others when it starts a wave.
+constexpr int greatest_lead = 8;
+
 /// What a block does to one tile before it turns to another.
 struct Stint {
   int2 tile;  ///< its column in x and its row in y
@@ -37,6 +40,8 @@ struct TileOrder {
   int* owners = nullptr;
   int2 checked = {};       ///< checked tiles in C
   int2 checked_span = {};  ///< and in one of these tiles
+  int paced_waves = 0;     ///< the first waves, in which `Pace` keeps the blocks in step
+  unsigned* arrivals = nullptr;
 
   int blocks() const { return deal.workers * cluster.x * cluster.y; }
 
@@ -138,6 +143,7 @@ KernelGrid with_best_order(const std::array<TileShape, count>& shapes, const Tun
   const TileShape shape = shapes[best.shape];
   const int2 tiles = covering(c.rows, c.columns, shape.m, shape.n * shape.across);
   const int2 clusters{tiles.x, tiles.y / shape.down};
+  const bool paced = launch.arrivals != nullptr && best.deal.stages > 2 * greatest_lead;
   const TileOrder order{clusters,
                         {shape.across, shape.down},
                         even_band(clusters.y, tuning.band_rows / (shape.m * shape.down)),
@@ -148,7 +154,9 @@ KernelGrid with_best_order(const std::array<TileShape, count>& shapes, const Tun
                         static_cast<int>(launch.turn % std::max(1, best.deal.tiles)),
                         launch.owners,
                         covering(c.rows, c.columns, checked_tile, checked_tile),
-                        covering(shape.m, shape.n, checked_tile, checked_tile)};
+                        covering(shape.m, shape.n, checked_tile, checked_tile),
+                        paced ? best.deal.whole / std::max(1, best.deal.workers) : 0,
+                        launch.arrivals};
   KernelGrid grid;
   [&]<std::size_t... index>(std::index_sequence<index...>) {
     ((index == best.shape ? void(grid = start(std::integral_constant<std::size_t, index>{}, order))

@@ -1,11 +1,11 @@
 #pragma once
 
-// What the sm_90 kernels share: one producer thread fills a ring of shared-memory stages through
+// What the sm_90 kernels share: one producer warp fills a ring of shared-memory stages through
 // TMA, and eight consumer warps empty it. Each stage has a "full" and an "empty" mbarrier. In a
 // cluster of two blocks, each loads half of the operand that they share into both.
 
+#include "cuda/kernels/sm90/pace.cuh"
 #include "cuda/kernels/sm90/ptx.cuh"
-#include "cuda/kernels/tile_order.cuh"
 
 namespace rowgemm::cuda {
 
@@ -156,12 +156,20 @@ __device__ inline void run_pipeline(const TileOrder& order, Fill fill, Consume c
   ptx::follow_previous_kernel();
   if (warp_number() >= consumer_warps) {
     ptx::give_up_registers();
-    if (warp_number() != consumer_warps || !ptx::elect_one()) return;
+    // The whole warp walks the tiles, which lets it use the uniform registers. If it spilled, the
+    // assembler would also stop avoiding bank conflicts in the consumers' code.
+    if (warp_number() != consumer_warps) return;
+    Pace pace(order);
     order.for_each_piece([&](int2 tile, Piece piece) {
-      order.sign(tile);
+      if (ptx::elect_one()) order.sign(tile);
+      pace.start_piece();
 #pragma unroll 1
       for (int stage = piece.begin; stage < piece.end; ++stage, ring.advance()) {
-        fill(ring.stage(), tile, stage, ring.begin_fill());
+        if (ptx::elect_one()) {
+          pace.start_stage(stage);
+          fill(ring.stage(), tile, stage, ring.begin_fill());
+        }
+        __syncwarp();
       }
     });
     ring.close();
