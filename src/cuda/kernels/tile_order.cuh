@@ -75,7 +75,7 @@ struct TileOrder {
 
   /// Calls `multiply(stint)` likewise, from the warps that hold the sums. Each of them waits only
   /// for the warp with its own number in the block that started the tile. That block comes earlier
-  /// in the grid and waits for nobody first, so the blocks need not all run at once.
+  /// in the grid and needs no other to get there, so the blocks need not all run at once.
   template <class Multiply>
   __device__ void work_through(Multiply multiply) const {
     for_each_piece([&](int2 tile, Piece piece) {

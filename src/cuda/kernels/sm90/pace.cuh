@@ -6,15 +6,15 @@ namespace rowgemm::cuda {
 
 /// Keeps the blocks of a kernel in step. They share their operands in L2 only while they are near
 /// the same place in k, and over many waves the faster multiprocessors would draw ahead. So a block
-/// starts a wave only when all have nearly fetched the one before it. The slowest never waits.
+/// starts a full wave only when all have nearly fetched the one before it. The slowest never waits.
 ///
 /// It belongs to the block's producer.
 class Pace {
  public:
   __device__ explicit Pace(const TileOrder& order) : order_(order) {}
 
-  /// Comes before each piece. A block that has waited in vain for about a tile's time waits no
-  /// more, so the blocks need not all run at once.
+  /// Comes before each piece. A block that has waited in vain, for a microsecond or so for each of
+  /// a tile's stages, waits no more. So the blocks need not all run at once.
   __device__ void start_piece() {
     const unsigned due = wave_++ * gridDim.x;
     if (wave_ == 1 || wave_ > order_.paced_waves) return;
