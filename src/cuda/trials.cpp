@@ -35,8 +35,8 @@ HostMatrix trial_matrix(std::uint64_t seed, Operand operand) {
 class TensorProduct {
  public:
   /// With `extreme`, rows of A and columns of B are scaled to the ends of their range, so that sums
-  /// underflow and overflow. Otherwise their exponents vary along k, over a range of `spread`.
-  TensorProduct(Precision precision, bool extreme, int spread, const AddProduct& add_product)
+  /// underflow and overflow. Otherwise they are scaled along k, by the powers of two in `spread`.
+  TensorProduct(Precision precision, bool extreme, Range spread, const AddProduct& add_product)
       : a_(side, depth, precision), b_(depth, side, precision), found_(side, side, precision) {
     Generator(1, Operand::a).read({{0, side}, {0, depth}}, a_.view());
     Generator(1, Operand::b).read({{0, depth}, {0, side}}, b_.view());
@@ -45,7 +45,7 @@ class TensorProduct {
     for (Index line = 0; line < side; ++line) {
       for (Index p = 0; p < depth; ++p) {
         const int exponent =
-            extreme ? ends[line % 4] : static_cast<int>(p * line % spread) - (spread - 5) / 2;
+            extreme ? ends[line % 4] : static_cast<int>(spread.begin + p * line % spread.size());
         for (float* entry : {a_.view().row<float>(line) + p, b_.view().row<float>(p) + line})
           *entry = std::ldexp(*entry, exponent);
       }
@@ -92,7 +92,7 @@ TensorTrial try_tensor_cores(std::string_view compute_capability, Precision prec
                              const AddProduct& add_product, bool widened) {
   const DefaultFloatEnvironment environment;
   // The sums of widened operands round only if these use all of their range.
-  const int spread = widened ? 13 : 5;
+  const Range spread = widened ? Range{-4, 9} : Range{0, 5};
   const TensorProduct ordinary(precision, false, spread, add_product);
   const TensorProduct extreme(precision, true, spread, add_product);
   const auto all = emulation::architectures();

@@ -145,8 +145,7 @@ class Declarer {
                       "Let ranks share a GPU, and not fall back to the CPU");
     choice("--gpu-kernel", options_.gpu_kernel, {"tuned", "sm80", "portable", "textbook"},
            "tuned (the default) is the best for the GPU; sm80 is what Ampere, Ada and Blackwell "
-           "run, and portable "
-           "uses no tensor cores");
+           "run, and portable uses no tensor cores");
     choice("--cpu-kernel", options_.placement.cpu_kernel,
            {"auto", "avx512", "avx2", "neon", "portable"},
            "auto (the default) is the widest that the CPU can run");
