@@ -163,7 +163,8 @@ class Emulator::Part {
         launch_reduction(sums, product, plane, launch_.stream);
       }
     } else {
-      grid = launch_int8_sm90(product, launch_.stream, launch_.multiprocessors);
+      grid = launch_int8_sm90(product, launch_.stream, launch_.multiprocessors,
+                              reinterpret_cast<unsigned*>(owner_.arrivals_.on(launch_.stream)));
     }
     launch_reconstruction(product, basis, a_.part(box.rows), b_.part(box.columns),
                           launch_.c.block(box), launch_.accumulate, launch_.stream);

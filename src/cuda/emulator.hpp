@@ -47,6 +47,7 @@ class Emulator {
   std::optional<Cublas> cublas_;
   std::optional<emulation::Layout> layout_;
   DeviceBuffer workspace_;
+  Signals arrivals_{1};
   PinnedBuffer reports_;
   std::vector<Route> routes_;
 };

@@ -50,7 +50,7 @@ class OwnKernel final : public Kernel {
 
   KernelGrid enqueue(const Launch& launch) override {
     Launch relayed = launch;
-    int* zeros = signals(launch.stream);
+    int* zeros = signals_.on(launch.stream);
     relayed.arrivals = reinterpret_cast<unsigned*>(zeros);
     relayed.batons = zeros + 1;
     const KernelGrid grid = entry(launch.c.precision).launch(relayed);
@@ -65,21 +65,11 @@ class OwnKernel final : public Kernel {
     return precision == Precision::fp32 ? kernels_.fp32 : kernels_.fp64;
   }
 
-  int* signals(cudaStream_t stream) {
-    if (signals_.data() == nullptr) {
-      const Index bytes =
-          (1 + gpu_.multiprocessors * batons_per_multiprocessor) * Index{sizeof(int)};
-      signals_ = DeviceBuffer(bytes);
-      check(cudaMemsetAsync(signals_.data(), 0, bytes, stream), "filling GPU memory");
-    }
-    return reinterpret_cast<int*>(signals_.data());
-  }
-
   KernelSet kernels_;
   GpuInfo gpu_;
   std::string fp64_note_;
   std::map<Precision, TensorTrial> trials_;
-  DeviceBuffer signals_;
+  Signals signals_{1 + gpu_.multiprocessors * batons_per_multiprocessor};
 };
 
 /// The model knows the warp-wide fp8 instruction only on Ada. For Hopper and the B200, the

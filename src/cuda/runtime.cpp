@@ -174,6 +174,14 @@ DeviceBuffer::DeviceBuffer(Index bytes) {
   memory_.reset(static_cast<std::byte*>(memory));
 }
 
+int* Signals::on(cudaStream_t stream) {
+  if (buffer_.data() == nullptr) {
+    buffer_ = DeviceBuffer(bytes_);
+    check(cudaMemsetAsync(buffer_.data(), 0, bytes_, stream), "filling GPU memory");
+  }
+  return reinterpret_cast<int*>(buffer_.data());
+}
+
 DeviceMatrix::DeviceMatrix(Index rows, Index columns, Precision precision)
     : buffer_(device_bytes(rows, columns, precision)),
       view_{buffer_.data(), rows, columns, device_stride(columns, precision), precision} {

@@ -106,6 +106,19 @@ class DeviceBuffer {
   std::unique_ptr<std::byte, Release<cudaFree>> memory_;
 };
 
+/// Zeros in device memory, for kernels that signal through them and leave them zero.
+class Signals {
+ public:
+  explicit Signals(Index count) : bytes_(count * Index{sizeof(int)}) {}
+
+  /// The first call makes them, so all their users must be on one stream.
+  int* on(cudaStream_t stream);
+
+ private:
+  Index bytes_;
+  DeviceBuffer buffer_;
+};
+
 /// A matrix in device memory, its rows padded as the kernels need.
 class DeviceMatrix {
  public:

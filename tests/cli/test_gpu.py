@@ -89,7 +89,7 @@ def test_a_resident_run_records_the_clock_and_power_of_both_sides():
 
 EVERY_PRECISION = "fp64,fp32,tf32,bf16,fp16,fp8,fp64-emulated"
 SMALL = ["-m", 131, "-n", 259, "-k", 577]
-LARGE = ["-m", 2001, "-n", 1931, "-k", 67]  # takes the largest tiles
+LARGE = ["-m", 2001, "-n", 1931, "-k", 67]  # takes large tiles
 
 
 @pytest.mark.real_gpu
@@ -102,8 +102,11 @@ LARGE = ["-m", 2001, "-n", 1931, "-k", 67]  # takes the largest tiles
     *(("memcheck", [*shape, "--precision", EVERY_PRECISION, "--always-emulate", "--backend", "cuda",
                     "--gpu-kernel", kernel])
       for shape in (SMALL, LARGE) for kernel in ("tuned", "sm80", "portable")),
-    ("memcheck", ["-m", 2301, "-n", 2100, "-k", 2999, "--precision", "fp64,fp32,tf32,bf16,fp8",
-                  "--backend", "cuda", "--resident", "--sustain", "0.01s"]),  # runs as a relay
+    # The first runs as a relay. In bf16 the others take the tallest and the widest tiles.
+    *(("memcheck", ["-m", m, "-n", n, "-k", k, "--precision", precisions, "--backend", "cuda",
+                    "--resident", "--sustain", "0.01s"])
+      for m, n, k, precisions in ((4401, 1003, 2501, "fp64,fp32,tf32,bf16,fp8"),
+                                  (3751, 2603, 6001, "bf16"), (3851, 1553, 2999, "bf16"))),
 ])
 def test_compute_sanitizer_finds_nothing_on_a_ragged_product(tool, options):
     if not shutil.which("compute-sanitizer"):

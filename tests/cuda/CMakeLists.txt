@@ -6,7 +6,7 @@ add_library(kernel_tests OBJECT kernel_test.cpp)
 target_link_libraries(kernel_tests PUBLIC rowgemm_multiply GTest::gtest_main)
 target_include_directories(kernel_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 
-add_executable(gpu_tests emulation_test.cpp)
+add_executable(gpu_tests emulation_test.cpp signals_test.cpp)
 target_link_libraries(gpu_tests PRIVATE kernel_tests rowgemm_gpus rowgemm_input)
 add_gpu_test(kernels_gpu $<TARGET_FILE:gpu_tests>)
 

@@ -66,6 +66,16 @@ TEST(Deal, SmallThinAndRaggedProductsGetSmallerTiles) {
   EXPECT_EQ(chosen(512, 512), 2);
 }
 
+TEST(Deal, ATileThatIsSlowToStoreIsTakenOnlyForDeepProducts) {
+  constexpr std::array<TileShape, 2> shapes{
+      {{128, 256}, {.m = 256, .n = 192, .percent = 103, .store_depth = 100}}};
+  const auto chosen = [&](Index depth) {  // both shapes fill their waves
+    return best_choice(shapes, some_tuning, {8448, 6144, depth}, 132, true).shape;
+  };
+  EXPECT_EQ(chosen(3000), 0);
+  EXPECT_EQ(chosen(4000), 1);
+}
+
 TEST(Deal, ARelayFillsTheLastWaveWhereThatIsWorthAHandOver) {
   const auto deal = [&](Shape shape) {
     return best_choice(std::span(three_shapes).first(1), some_tuning, shape, 132, true).deal;

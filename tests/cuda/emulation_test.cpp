@@ -71,7 +71,9 @@ TEST_F(GpuEmulation, IsAsAccurateAsNativeOnRealMatrices) {
 TEST_F(GpuEmulation, IntegersAreExactInAnyShapeAndWorkspace) {
   const DataKind integers =
       drawn("", true, [](auto& random) { return std::rint(9999 * uniform(random)); });
-  for (const Shape shape : {Shape{1, 1, 1}, {3, 5, 70001}, {9001, 7, 30}, {531, 777, 601}}) {
+  // On an H100 the last has enough deep tiles for the blocks to be kept in step.
+  for (const Shape shape :
+       {Shape{1, 1, 1}, {3, 5, 70001}, {9001, 7, 30}, {531, 777, 601}, {257, 4001, 2100}}) {
     const Operands data = integers.make(shape);
     const HostMatrix expected = fma_loop(data.a.view(), data.b.view());
     for (const KernelChoice kernel : {KernelChoice::tuned, KernelChoice::portable}) {

@@ -47,14 +47,15 @@ std::vector<std::unique_ptr<Backend>> own_backends(const GpuInfo& gpu) {
 }
 
 /// On an H100 these reach every tile shape of every kernel, with one tile a block and with many,
-/// and the last five are run as relays.
+/// and relays in every kernel that has them.
 TEST_F(GpuKernels, EveryTileShapeGivesTheHostsBits) {
   const std::vector<Shape> shapes{
       {1, 1, 1},          {67, 131, 601},     {701, 699, 70},     {1001, 1003, 5},
       {1203, 1301, 170},  {2001, 2003, 33},   {9, 17001, 300},    {17001, 9, 300},
       {40, 33001, 70},    {33001, 40, 70},    {16001, 9, 70},     {2500, 2400, 70},
       {328, 4319, 433},   {3358, 914, 865},   {3901, 4003, 531},  {2380, 1963, 2899},
-      {2301, 2100, 2999}, {300, 17001, 2001}, {17001, 370, 2050}, {1500, 1450, 3001}};
+      {2301, 2100, 2999}, {300, 17001, 2001}, {17001, 370, 2050}, {1500, 1450, 3001},
+      {4401, 1003, 2501}, {3851, 1553, 2999}};
   const auto backends = own_backends(gpu());
   for (const Precision precision : all_precisions) {
     if (precision == Precision::fp64_emulated) continue;

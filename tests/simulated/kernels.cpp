@@ -286,7 +286,7 @@ void launch_residues(const Lines&, const emulation::Basis&, const ResidueProduct
   refuse_emulation();
 }
 
-KernelGrid launch_int8_sm90(const ResidueProduct&, cudaStream_t, int) {
+KernelGrid launch_int8_sm90(const ResidueProduct&, cudaStream_t, int, unsigned*) {
   refuse_emulation();
 }
 

@@ -27,7 +27,7 @@ TileChoice best_choice(std::span<const TileShape> shapes, const Tuning& tuning, 
     const auto consider = [&](const Deal& deal, double extra_depth) {
       const double depth =
           std::lerp(even_stages, deal.longest_stages(), tuning.idle_loss) * tuning.stage_depth +
-          extra_depth;
+          real(Index{tiles} * shape.store_depth) / workers + extra_depth;
       const double cost = depth * shape.m * shape.n * shape.together / shape.percent;
       if (cost < best.cost) best = {index, deal, cost};
     };

@@ -80,10 +80,12 @@ struct Deal {
 struct TileShape {
   int m;
   int n;
-  int percent = 100;  ///< its rate on a full GPU, of that of the kernel's largest shape
+  int percent = 100;  ///< its rate on a full GPU, of that of the kernel's first shape
   int down = 1;       ///< tiles that one cluster of blocks takes together
   int across = 1;
   int together = 1;  ///< blocks that share a multiprocessor
+  /// Beyond what the first shape loses, storing a tile takes as long as multiplying this much of k.
+  int store_depth = 0;
 
   constexpr int blocks() const { return down * across; }
 

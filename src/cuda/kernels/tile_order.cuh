@@ -17,6 +17,12 @@ __device__ inline int kept(int value) {
 /// In stages, how far a block may be ahead of the others when it starts a wave.
 constexpr int greatest_lead = 8;
 
+/// How many of a deal's first waves `Pace` keeps in step. One wave has nothing to wait for.
+constexpr int waves_to_pace(const Deal& deal) {
+  const int waves = deal.whole / std::max(1, deal.workers);
+  return waves > 1 && deal.stages > 2 * greatest_lead ? waves : 0;
+}
+
 /// What a block does to one tile before it turns to another.
 struct Stint {
   int2 tile;  ///< its column in x and its row in y
@@ -143,7 +149,6 @@ KernelGrid with_best_order(const std::array<TileShape, count>& shapes, const Tun
   const TileShape shape = shapes[best.shape];
   const int2 tiles = covering(c.rows, c.columns, shape.m, shape.n * shape.across);
   const int2 clusters{tiles.x, tiles.y / shape.down};
-  const bool paced = launch.arrivals != nullptr && best.deal.stages > 2 * greatest_lead;
   const TileOrder order{clusters,
                         {shape.across, shape.down},
                         even_band(clusters.y, tuning.band_rows / (shape.m * shape.down)),
@@ -155,7 +160,7 @@ KernelGrid with_best_order(const std::array<TileShape, count>& shapes, const Tun
                         launch.owners,
                         covering(c.rows, c.columns, checked_tile, checked_tile),
                         covering(shape.m, shape.n, checked_tile, checked_tile),
-                        paced ? best.deal.whole / std::max(1, best.deal.workers) : 0,
+                        launch.arrivals != nullptr ? waves_to_pace(best.deal) : 0,
                         launch.arrivals};
   KernelGrid grid;
   [&]<std::size_t... index>(std::index_sequence<index...>) {

@@ -69,8 +69,9 @@ constexpr int stored_column(int place) {
 void launch_residues(const Lines& from, const emulation::Basis& basis,
                      const ResidueProduct& product, cudaStream_t stream);
 
-KernelGrid launch_int8_sm90(const ResidueProduct& product, cudaStream_t stream,
-                            int multiprocessors);
+/// `arrivals` is as in `Launch`, and must be set.
+KernelGrid launch_int8_sm90(const ResidueProduct& product, cudaStream_t stream, int multiprocessors,
+                            unsigned* arrivals);
 
 /// Fills one plane of C from plain 32-bit sums.
 void launch_reduction(const std::int32_t* sums, const ResidueProduct& product, int plane,

@@ -83,16 +83,18 @@ __global__ void __launch_bounds__(pipeline_threads, 1)
 
 }  // namespace
 
-KernelGrid launch_int8_sm90(const ResidueProduct& product, cudaStream_t stream,
-                            int multiprocessors) {
+KernelGrid launch_int8_sm90(const ResidueProduct& product, cudaStream_t stream, int multiprocessors,
+                            unsigned* arrivals) {
   const auto [m, n, k] = product.shape;
   const int2 clusters = covering(m, n, tile_m * blocks, tile_n);
   const int tiles = clusters.x * clusters.y * product.planes;
-  const TileOrder order{
-      {clusters.x, clusters.y * product.planes},
-      {1, blocks},
-      std::min(band, clusters.y),
-      Deal::in_waves(tiles, static_cast<int>(k / tile_k), multiprocessors / blocks)};
+  const Deal deal = Deal::in_waves(tiles, static_cast<int>(k / tile_k), multiprocessors / blocks);
+  const TileOrder order{.clusters = {clusters.x, clusters.y * product.planes},
+                        .cluster = {1, blocks},
+                        .band = std::min(band, clusters.y),
+                        .deal = deal,
+                        .paced_waves = waves_to_pace(deal),
+                        .arrivals = arrivals};
   const Planes planes{product.c, clusters.y * blocks, static_cast<int>(n),
                       emulation::make_reducers()};
   return launch_pipeline<Ring>(

@@ -109,8 +109,8 @@ __device__ inline void finish(T (&sum)[count]) {
 
 /// bf16 or fp16. The rows of `left` run along k, and those of `right` across it.
 template <Precision precision, int count>
-__device__ inline void multiply_half(float (&sum)[count], std::uint64_t left, std::uint64_t right,
-                                     bool keep) {
+__device__ inline void multiply_half(float* sum, std::uint64_t left, std::uint64_t right, bool keep) {
+  static_assert(count <= 128 && count % 32 == 0);
   if constexpr (count == 128) { ROWGEMM_HALVES(128, 256, "%128", "%129, %130") }
   if constexpr (count == 96) { ROWGEMM_HALVES(96, 192, "%96", "%97, %98") }
   if constexpr (count == 64) { ROWGEMM_HALVES(64, 128, "%64", "%65, %66") }

@@ -10,8 +10,8 @@
 namespace rowgemm::cuda {
 
 constexpr int part_sums = 32;
-/// A third would spill.
-constexpr int most_held_parts = 2;
+/// Of sums and held parts together. More would spill.
+constexpr int most_parts = 6;
 
 /// `Consumer` has
 ///   Sum, sums                       the type and number of a thread's sums
@@ -24,10 +24,10 @@ __device__ inline void multiply_tiles(Ring& ring, const TileOrder& order,
                                       const Consumer& consumer) {
   using Sum = typename Consumer::Sum;
   constexpr int parts = Consumer::sums / part_sums;
-  constexpr int held_parts = std::min(parts, most_held_parts);
+  constexpr int held_parts = std::min(parts, most_parts - parts);
   constexpr int first_held = parts - held_parts;
   Sum sum[Consumer::sums];
-  Sum held[held_parts * part_sums];
+  Sum held[std::max(1, held_parts) * part_sums];
   int2 held_tile{};
   int stored = held_parts;
   const auto store_next = [&] {
