@@ -46,8 +46,8 @@ std::vector<std::unique_ptr<Backend>> own_backends(const GpuInfo& gpu) {
   return backends;
 }
 
-/// On an H100 these reach every tile shape of every kernel, with one tile a block and with many,
-/// and relays in every kernel that has them.
+/// On an H100 these reach every tile shape of every kernel, and relays in every kernel that has
+/// them. Only `GpuSignals` gives a block several of bf16's tallest tiles.
 TEST_F(GpuKernels, EveryTileShapeGivesTheHostsBits) {
   const std::vector<Shape> shapes{
       {1, 1, 1},          {67, 131, 601},     {701, 699, 70},     {1001, 1003, 5},
